@@ -1,0 +1,39 @@
+"""Learn GPU parallel algorithms: readable kernels, open stages, and checks that explain.
+
+Names load on first use, so `import gpuedu` needs neither CuPy, Numba nor matplotlib.
+"""
+
+from importlib import import_module as _import
+from typing import Any as _Any
+
+from gpuedu.display import use_views as _use_views
+
+__version__ = "0.1.0"
+
+# Each public name, under the module that defines it.
+_HOMES = {
+    "errors": "Error LawError OperatorError LayoutError KernelError EngineError",
+    "stages": "Trace Stage",
+}
+_NAMES = {name: home for home, names in _HOMES.items() for name in names.split()}
+# Public names that are modules.
+_MODULES: dict[str, str] = {}
+
+__all__ = sorted([*_NAMES, *_MODULES])
+
+_use_views(lambda: _import("gpuedu.views"))
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _MODULES:
+        value = _import(f"gpuedu.{_MODULES[name]}")
+    elif name in _NAMES:
+        value = getattr(_import(f"gpuedu.{_NAMES[name]}"), name)
+    else:
+        raise AttributeError(f"module 'gpuedu' has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,10 @@
+"""The `gpuedu` command. Each subcommand is a module here, and imports what it needs when it runs."""
+
+import typer
+
+app = typer.Typer(
+    help="Learn GPU parallel algorithms, with or without a GPU.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)

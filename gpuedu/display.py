@@ -1,0 +1,31 @@
+"""How a record shows itself without importing the code that draws it.
+
+Records (traces, layouts, runs) sit below `gpuedu.views`, and importing gpuedu must not load matplotlib.
+So they inherit from `Shown`, and the package's root says where the views are.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_find_views: Callable[[], Any]
+
+
+def use_views(find: Callable[[], Any]) -> None:
+    """Name the function that loads the views on first use."""
+    global _find_views
+    _find_views = find
+
+
+class Shown:
+    """A record that is a picture in a notebook and text in a terminal."""
+
+    def __repr__(self) -> str:
+        return str(_find_views().text(self))
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        return _find_views().mimebundle(self)
+
+    def save(self, path: str | Path) -> None:
+        """Write the picture to a `.png` or `.svg` file."""
+        _find_views().save(self, Path(path))

@@ -1,0 +1,115 @@
+"""Struct values: NumPy records that own their bytes, and whose fields win over NumPy's attributes."""
+
+from typing import Any
+
+import numpy as np
+
+_void_dtype = np.generic.__dict__["dtype"].__get__
+
+
+class Record(np.void):
+    """One struct. Read a field as `x.a`, `x["a"]` or `x[0]`.
+
+    Unlike `np.record`, a field called `min`, `size` or `mean` is that field and not NumPy's method.
+    """
+
+    def __getattribute__(self, name: str) -> Any:
+        if name != "dtype" and name in _void_dtype(self).fields:
+            return self[name]
+        return np.void.__getattribute__(self, name)
+
+    def __getattr__(self, name: str) -> Any:
+        fields = ", ".join(_void_dtype(self).names)
+        raise AttributeError(f"this struct has no field {name!r}; its fields are {fields}")
+
+    def __getitem__(self, key: Any) -> Any:
+        value = np.void.__getitem__(self, key)
+        if isinstance(value, np.void | np.ndarray) and value.dtype.names is not None:
+            nested = np.asarray(value).view((Record, value.dtype))
+            return nested if nested.ndim else nested[()]
+        return value
+
+    def __iter__(self) -> Any:
+        return (self[i] for i in range(len(self)))
+
+    def __eq__(self, other: object) -> Any:
+        if not isinstance(other, tuple | np.void):
+            return NotImplemented
+        theirs: Any = other
+        return len(self) == len(theirs) and all(np.all(self[i] == theirs[i]) for i in range(len(self)))
+
+    def __ne__(self, other: object) -> Any:
+        return not self == other
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return "(" + ", ".join(f"{name}={self[name]}" for name in _void_dtype(self).names) + ")"
+
+    __str__ = __repr__
+
+    def __format__(self, spec: str) -> str:
+        return format(repr(self), spec)
+
+    def __reduce__(self) -> Any:
+        plain = np.asarray(self).view((np.void, _void_dtype(self)))
+        return record, (plain.dtype, plain)
+
+
+class StructType(type):
+    """The type of the classes that `@ge.struct` makes. Calling such a class gives a `Record` of its dtype."""
+
+    dtype: np.dtype
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return record(cls.dtype, cls.arrange(args, kwargs))
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, np.void) and instance.dtype == cls.dtype
+
+    def arrange(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """The constructor's arguments in field order."""
+        names = cls.dtype.names or ()
+        rest = names[len(args) :]
+        if len(args) > len(names) or set(kwargs) != set(rest):
+            raise TypeError(f"{cls.__name__} takes one value for each of its fields: {', '.join(names)}")
+        return (*args, *(kwargs[name] for name in rest))
+
+
+def record(dtype: np.dtype, value: Any) -> Record:
+    """A new struct of `dtype` from a tuple or another struct, field by field in order. Padding is zero."""
+    cell = np.zeros((), (Record, dtype))
+    if isinstance(value, np.void | np.ndarray) and value.dtype == dtype:
+        cell[()] = value
+    else:
+        _fill(cell, value)
+    return cell[()]
+
+
+def _fill(cell: np.ndarray, value: Any) -> None:
+    names = cell.dtype.names
+    if not cell.ndim and names is None:
+        cell[()] = cast(value, cell.dtype)
+        return
+    count = len(cell) if cell.ndim else len(names or ())
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value[()]
+    if not isinstance(value, tuple | list | np.ndarray | np.void) or len(value) != count:
+        wanted = f"{count} values" if cell.ndim else f"a value for each of the fields {', '.join(names or ())}"
+        raise TypeError(f"expected {wanted}; got {value}")
+    for i in range(count):
+        _fill(cell[i, ...] if cell.ndim else cell[(names or ())[i]], value[i])
+
+
+def cast(value: Any, dtype: np.dtype) -> Any:
+    """`value` as one item of `dtype`, as `astype` converts it: integers wrap, and floats truncate."""
+    if dtype.names is not None:
+        return record(dtype, value)
+    if isinstance(value, np.generic) and value.dtype == dtype:
+        return value
+    if isinstance(value, tuple | list | np.void) or value is None:
+        raise TypeError(f"expected one {dtype} value; got {value}")
+    if type(value) is int and dtype.kind in "iu":
+        value = np.uint64(value % 2**64)
+    with np.errstate(all="ignore"):
+        return np.asarray(value).astype(dtype)[()]
