@@ -14,6 +14,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": "Error LawError OperatorError LayoutError KernelError EngineError",
     "stages": "Trace Stage",
+    "views": "explore",
 }
 _NAMES = {name: home for home, names in _HOMES.items() for name in names.split()}
 # Public names that are modules.

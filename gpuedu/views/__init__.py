@@ -1,0 +1,97 @@
+"""Pictures, text and widgets for gpuedu's records. A view reads a record, and never runs an algorithm.
+
+To add a view, let the record inherit from `gpuedu.display.Shown` (a dataclass needs `repr=False`), add one
+line to `_VIEWS`, and give the module that it names these functions:
+
+    def text(record) -> str             # for terminals and text/plain: the same on every run and machine
+    def picture(record) -> Scene        # the still picture
+    def explore(record) -> Widget       # optional; import `gpuedu.views.widgets` inside it: it loads slowly
+
+Draw with `scene.Scene` in the colours of `palette`; `lettering` measures text and sets plain tables:
+
+    scene = Scene(alt="Four items, with the second marked.")
+    y = scene.heading("Title", "A line under it")
+    scene.cell(0, y, 40, 24, 17, fill=tint(BLUE))
+    scene.curve((20, y + 24), (60, y + 60), BLUE, arrow=True)
+    scene.save("look.png")
+
+`widgets.Stepper(title, frames, draw, controls)` plays through `draw(frame)`, and `widgets.Explorer` is the
+same without frames. For an HTML page, `img(record)` is a self-contained `<img>`. A `Scene` is a record too.
+"""
+
+from base64 import b64encode
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from gpuedu.views.scene import Scene
+from gpuedu.views.svg import to_img, to_svg
+
+# Each record's class under gpuedu, and its view's module under gpuedu.views. Both load on first use.
+_VIEWS: dict[str, str] = {
+    # "stages.Trace": "traces",
+}
+
+
+def _view(record: object) -> Any:
+    """The module that shows `record`, or None."""
+    for kind in type(record).__mro__:
+        if home := _VIEWS.get(f"{kind.__module__}.{kind.__qualname__}".removeprefix("gpuedu.")):
+            return import_module(f"gpuedu.views.{home}")
+    return None
+
+
+def text(record: object) -> str:
+    """A record as plain text."""
+    if isinstance(record, Scene):
+        return record.alt
+    view = _view(record)
+    return view.text(record) if view else f"<{type(record).__name__}>"
+
+
+def picture(record: object) -> Scene:
+    """A record's still picture."""
+    if isinstance(record, Scene):
+        return record
+    if view := _view(record):
+        return view.picture(record)
+    raise TypeError(f"gpuedu has no picture of a {type(record).__name__}")
+
+
+def img(record: object) -> str:
+    """A record's picture as an HTML `<img>`, with its text alternative and an SVG data URI."""
+    return to_img(picture(record))
+
+
+def mimebundle(record: object) -> tuple[dict[str, str], dict[str, Any]]:
+    """What a notebook stores for a record: a PNG and plain text, then the PNG's size and text alternative."""
+    scene = picture(record)
+    _, _, width, _ = scene.sheet()
+    data = {"image/png": b64encode(_png(scene)).decode(), "text/plain": text(record)}
+    return data, {"image/png": {"width": width, "alt": scene.alt}}
+
+
+def save(record: object, path: str | Path) -> None:
+    """Write a record's picture to a `.png` or `.svg` file."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".png", ".svg"):
+        raise ValueError(f"cannot tell the picture's format from {str(path)!r}; end the name in .png or .svg")
+    scene = picture(record)
+    Path(path).write_bytes(_png(scene) if suffix == ".png" else to_svg(scene).encode())
+
+
+def _png(scene: Scene) -> bytes:
+    from gpuedu.views.png import to_png  # loads matplotlib
+
+    return to_png(scene)
+
+
+def explore(record: object) -> Any:
+    """An interactive widget for a trace, a layout, a simulated run or an array's strides."""
+    view = _view(record)
+    if not hasattr(view, "explore"):
+        raise TypeError(
+            f"cannot explore a {type(record).__name__}; pass the result of ge.trace, ge.layout, ge.simulate, "
+            "ge.strides or ge.launch_budget"
+        )
+    return view.explore(record)

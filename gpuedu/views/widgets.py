@@ -1,0 +1,120 @@
+"""The widgets behind `ge.explore`: controls above a picture that redraws when they change."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from html import escape
+from typing import Any
+
+import ipywidgets as w
+
+from gpuedu.errors import Error
+from gpuedu.views.scene import Scene
+from gpuedu.views.svg import to_img
+
+
+def row(*children: w.Widget) -> w.HBox:
+    """Controls side by side, wrapping in a narrow window."""
+    return w.HBox(children, layout=w.Layout(flex_flow="row wrap", align_items="center"))
+
+
+def control(kind: type, description: str, width: int = 200, **options: Any) -> Any:
+    """A widget of class `kind`, `width` pixels wide, whose description is never cut short."""
+    style = {"description_width": "initial"}
+    return kind(description=description, style=style, layout=w.Layout(width=f"{width}px"), **options)
+
+
+def button(label: str, tooltip: str, action: Callable[[], object], width: int = 40) -> w.Button:
+    """A button that calls `action`."""
+    made = w.Button(description=label, tooltip=tooltip, layout=w.Layout(width=f"{width}px"))
+    made.on_click(lambda _: action())
+    return made
+
+
+class Explorer(w.VBox):
+    """`controls` above the picture that `draw()` returns, which is drawn again when one's value changes.
+
+    If `draw` refuses the values, its error shows and the last picture stays. `scene` is the picture on show.
+    """
+
+    def __init__(self, title: str, draw: Callable[[], Scene], controls: Sequence[w.Widget] = ()) -> None:
+        self.title = title
+        self._draw = draw
+        self._changing = False
+        self.scene = draw()
+        self.message = w.HTML()
+        self.image = w.HTML(to_img(self.scene))
+        super().__init__([row(*controls), self.message, self.image])
+        self.watch(*controls)
+
+    def watch(self, *controls: w.Widget) -> None:
+        """Redraw when the value of one of `controls`, or of a control inside one, changes."""
+        for widget in controls:
+            if isinstance(widget, w.Box):
+                self.watch(*widget.children)
+            elif widget.has_trait("value"):
+                widget.observe(lambda _: self.redraw(), "value")
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Change several controls, with no redraw in between."""
+        before, self._changing = self._changing, True
+        try:
+            yield
+        finally:
+            self._changing = before
+
+    def redraw(self) -> None:
+        """Draw the picture for the controls' present values."""
+        if self._changing:
+            return
+        try:
+            with self.changing():
+                self.scene = self._draw()
+        except (Error, ValueError, TypeError, IndexError) as error:
+            self.message.value = (
+                f'<pre role="alert" style="white-space:pre-wrap">⚠ {escape(str(error))}</pre>'
+            )
+        else:
+            self.message.value = ""
+            self.image.value = to_img(self.scene)
+
+    def __repr__(self) -> str:
+        return f"<{self.title}: run this cell to explore it>"
+
+
+class Stepper(Explorer):
+    """An explorer that plays, steps and scrubs through the pictures `draw(0)` to `draw(frames - 1)`.
+
+    Where `controls` change the number of frames, give `frames` as a function. `slider.value` is the frame.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        frames: int | Callable[[], int],
+        draw: Callable[[int], Scene],
+        controls: Sequence[w.Widget] = (),
+        *,
+        label: str = "Step",
+    ) -> None:
+        self.slider = control(w.IntSlider, label, 340, max=0)
+        self.play = w.Play(max=0, interval=900, show_repeat=False)
+        self.back = button("◀", "One step back", lambda: self.step(-1))
+        self.forward = button("▶", "One step on", lambda: self.step(1))
+        w.link((self.slider, "value"), (self.play, "value"))
+
+        def draw_frame() -> Scene:
+            self.slider.max = self.play.max = max((frames() if callable(frames) else frames) - 1, 0)
+            return draw(self.slider.value)
+
+        super().__init__(title, draw_frame, [self.slider, *controls])
+        self.children = [
+            row(self.play, self.back, self.forward, self.slider),
+            row(*controls),
+            self.message,
+            self.image,
+        ]
+
+    def step(self, by: int) -> None:
+        """Move `by` frames, stopping at either end."""
+        self.slider.value += by
