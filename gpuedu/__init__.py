@@ -15,10 +15,14 @@ _HOMES = {
     "errors": "Error LawError OperatorError LayoutError KernelError EngineError",
     "stages": "Trace Stage",
     "views": "explore",
+    "memory.describe": "layout aligned",
+    "memory.structs": "struct",
 }
 _NAMES = {name: home for home, names in _HOMES.items() for name in names.split()}
 # Public names that are modules.
-_MODULES: dict[str, str] = {}
+_MODULES: dict[str, str] = {
+    "vectors": "memory.vectors",
+}
 
 __all__ = sorted([*_NAMES, *_MODULES])
 
