@@ -14,9 +14,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": "Error LawError OperatorError LayoutError KernelError EngineError",
     "stages": "Trace Stage",
+    "engines.language": "cuda simulate",
     "views": "explore",
     "memory.describe": "layout aligned",
     "memory.structs": "struct",
+    "memory.comparison": "compare_layouts",
+    "memory.strides": "strides",
+    "memory.promotion": "promotion",
+    "memory.budget": "launch_budget",
 }
 _NAMES = {name: home for home, names in _HOMES.items() for name in names.split()}
 # Public names that are modules.

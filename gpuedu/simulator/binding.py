@@ -1,0 +1,166 @@
+"""Copies of a kernel and its device functions in which the names that they use mean something else."""
+
+import builtins
+import dis
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from gpuedu.simulator import functions, rewrite, scalars
+from gpuedu.simulator.arrays import Array, RecordView
+from gpuedu.simulator.buffers import Buffer, Label
+from gpuedu.simulator.language import Language, cuda
+from gpuedu.simulator.threads import NotCovered, Sites
+
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "numba", "llvmlite", "cupy"}
+_PLAIN_BUILTINS = {"range", "len", "bool", "print", "enumerate", "zip", "slice", "isinstance"}
+
+
+def python_function(kernel: Any) -> FunctionType | None:
+    """The plain function beneath a kernel or device function, whoever's `jit` made it."""
+    if isinstance(kernel, FunctionType):
+        return kernel
+    if isinstance(kernel, ModuleType | Language | type):
+        return None
+    inner = getattr(kernel, "py_func", None)
+    return inner if isinstance(inner, FunctionType) else None
+
+
+def is_library(module_name: str | None) -> bool:
+    name = module_name or "__main__"
+    return name.partition(".")[0] in _LIBRARIES and name != "__main__"
+
+
+@lru_cache(maxsize=1024)
+def _global_names(code: CodeType) -> frozenset[str]:
+    instructions = (i for part in rewrite.nested(code) for i in dis.get_instructions(part))
+    return frozenset(i.argval for i in instructions if i.opname == "LOAD_GLOBAL")
+
+
+def outside_values(function: FunctionType) -> dict[str, Any]:
+    """The built-ins, globals and closure values that a function reads, as they are now."""
+    values = {}
+    for name in sorted(_global_names(function.__code__)):
+        for scope in (vars(builtins), function.__globals__):
+            if name in scope:
+                values[name] = scope[name]
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # a variable that has no value yet
+            values[name] = cell.cell_contents
+    return values
+
+
+def blank_copy(function: FunctionType, code: CodeType) -> FunctionType:
+    """A function with this code, and no globals or closure values yet."""
+    namespace = {"__builtins__": builtins, "__name__": function.__module__}
+    twin = FunctionType(code, namespace, function.__name__, None, tuple(CellType() for _ in code.co_freevars))
+    twin.__qualname__, twin.__kwdefaults__ = function.__qualname__, function.__kwdefaults__
+    return twin
+
+
+def fill_copy(twin: FunctionType, function: FunctionType, translate: Callable[[Any, str], Any]) -> None:
+    """Give a blank copy the translated outside values of its original."""
+    twin.__globals__.update(
+        {name: translate(value, name) for name, value in outside_values(function).items()}
+    )
+    for name, cell in zip(twin.__code__.co_freevars, twin.__closure__ or (), strict=True):
+        if name in twin.__globals__:
+            cell.cell_contents = twin.__globals__[name]
+    twin.__defaults__ = tuple(translate(value, "a default") for value in function.__defaults__ or ()) or None
+
+
+class ModuleView(ModuleType):
+    """A module whose attributes are translated as they are used."""
+
+    def __init__(self, module: ModuleType, translate: Callable[[Any, str], Any]) -> None:
+        super().__init__(module.__name__)
+        self.__find = lambda name: translate(getattr(module, name), f"{module.__name__}.{name}")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        setattr(self, name, value := self.__find(name))
+        return value
+
+
+def _refusal(name: str) -> Callable[..., Any]:
+    def refuse(*args: Any, **kwargs: Any) -> Any:
+        raise NotCovered(
+            f"The simulator does not cover {name} in a kernel. A kernel works on single numbers, "
+            "with loops, `math` and cuda.local.array; prepare anything else before the launch."
+        )
+
+    return refuse
+
+
+class Binder:
+    """Binds the functions of one launch to the simulator."""
+
+    def __init__(self, exact: bool, replace: Mapping[int, Any]) -> None:
+        self.exact = exact
+        self.replace = replace
+        self.sites: dict[int, Sites] = {}  # by the id of kernel code
+        self.unhooked: set[int] = set()  # the ids of code whose loops nothing counts
+        self._bound: dict[FunctionType, FunctionType] = {}
+
+    def bind(self, function: FunctionType) -> FunctionType:
+        if function not in self._bound:
+            code = rewrite.rewritten(function, self.exact)
+            twin = self._bound[function] = blank_copy(function, code or function.__code__)
+            for part in rewrite.nested(twin.__code__):
+                self.sites.setdefault(id(part), Sites(part))
+                if code is None and part.co_name != "<lambda>":
+                    self.unhooked.add(id(part))
+            twin.__globals__.update(rewrite.HOOKS)
+            fill_copy(twin, function, self.translate)
+        return self._bound[function]
+
+    def translate(self, value: Any, name: str) -> Any:
+        """What a value from outside the kernel is inside it."""
+        if id(value) in self.replace:
+            return self.replace[id(value)]
+        if isinstance(value, Language):
+            return cuda
+        if isinstance(value, ModuleType):
+            if value.__name__ == "numba.cuda":
+                return cuda
+            return (
+                ModuleView(value, self.translate) if self.exact or not is_library(value.__name__) else value
+            )
+        if type(value) is tuple:
+            return tuple(self.translate(item, name) for item in value)
+        function = python_function(value) if callable(value) else None
+        if function is not None and (function is not value or not is_library(function.__module__)):
+            ours = (function.__module__ or "").startswith(f"{__package__}.")
+            return value if ours else self.bind(function)
+        return self._as_numba_sees(value, name) if self.exact else value
+
+    def _as_numba_sees(self, value: Any, name: str) -> Any:
+        if isinstance(value, np.ndarray | np.void):
+            frozen = np.array(value)
+            frozen.flags.writeable = False
+            array = Array(frozen, Buffer(frozen), Label(name, "constant", frozen.itemsize))
+            return array if isinstance(value, np.ndarray) else RecordView(array, ())
+        if isinstance(value, tuple) and hasattr(value, "_make"):
+            return value._make(self.translate(item, name) for item in value)
+        if not callable(value):
+            return scalars.from_host(value)
+        if isinstance(value, np.ufunc):
+            return functions.on_scalars(value)
+        if isinstance(value, type) and issubclass(value, np.number | np.bool_):
+            return scalars.Cast(np.dtype(value))
+        if type(value).__module__.startswith("numba") and hasattr(value, "cast_python_value"):
+            return value if hasattr(value, "fields") else scalars.Cast(scalars.as_dtype(value))
+        home, own_name = getattr(value, "__module__", None) or "", getattr(value, "__name__", "")
+        if (home, own_name) in functions.STAND_INS:
+            return functions.STAND_INS[home, own_name]
+        if home.startswith("numba.cuda") and own_name in dir(cuda):
+            return getattr(cuda, own_name)
+        if home == "builtins" and (own_name in _PLAIN_BUILTINS or own_name.endswith(("Error", "Exception"))):
+            return value
+        return _refusal(name) if is_library(home) else value

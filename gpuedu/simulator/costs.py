@@ -1,0 +1,202 @@
+"""What a launch would cost on a GPU, counted warp by warp.
+
+Lanes run one after another here. So each warp logs what its lanes do, by instruction and loop turn,
+and at a barrier the log is read as the requests that the warp would have made together.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from gpuedu.simulator.threads import WARP, Site
+
+SECTOR = 32
+BANKS = 32
+WORD = 4
+
+
+@dataclass(frozen=True)
+class Request:
+    """One warp's memory instruction: the lanes that took part, and the byte offset that each asked for."""
+
+    array: str
+    space: str
+    kind: str
+    size: int
+    lanes: tuple[int, ...]
+    offsets: tuple[int, ...]
+
+
+@dataclass(kw_only=True)
+class Counts:
+    """The costs of a source line or of a whole launch, summed over its threads."""
+
+    threads: int = 0  # in the launch
+    global_reads: int = 0
+    global_writes: int = 0
+    shared_reads: int = 0
+    shared_writes: int = 0
+    atomics: int = 0
+    requests: int = 0  # warp-wide instructions on global memory
+    sectors: int = 0
+    useful_bytes: int = 0
+    shared_requests: int = 0
+    bank_conflicts: int = 0  # passes beyond those that the request needs anyway
+    barriers: int = 0  # one each time a block passes one
+    branches: int = 0  # one each time a warp tests the condition of an `if` or a `while`
+    divergent_branches: int = 0
+
+    @property
+    def fetched_bytes(self) -> int:
+        return self.sectors * SECTOR
+
+    @property
+    def efficiency(self) -> float:
+        """The share of the fetched bytes that some lane asked for."""
+        return self.useful_bytes / self.fetched_bytes if self.sectors else 1.0
+
+    @property
+    def reads_per_thread(self) -> float:
+        """Reads of global memory, on average."""
+        return self.global_reads / max(self.threads, 1)
+
+    @property
+    def writes_per_thread(self) -> float:
+        """Writes to global memory, on average."""
+        return self.global_writes / max(self.threads, 1)
+
+
+@dataclass(kw_only=True)
+class LineCosts(Counts):
+    """One line's costs, with its most wasteful request to each kind of memory."""
+
+    file: str
+    line: int
+    source: str
+    worst_global: Request | None = None
+    worst_shared: Request | None = None
+
+
+@dataclass(kw_only=True)
+class Costs(Counts):
+    """A launch's totals. `costs.lines` holds them by source line, and `costs[n]` is line n."""
+
+    lines: tuple[LineCosts, ...] = ()
+    max_reads_per_thread: int = 0  # of global memory, by the busiest thread
+    max_writes_per_thread: int = 0
+    shared_bytes: int = 0  # a block
+
+    def __getitem__(self, line: int) -> LineCosts:
+        for costs in self.lines:
+            if costs.line == line:
+                return costs
+        raise KeyError(f"line {line} cost nothing; these did: {[costs.line for costs in self.lines]}")
+
+    def __iter__(self) -> Iterator[LineCosts]:
+        return iter(self.lines)
+
+
+def sectors(offsets: Sequence[int], size: int) -> set[int]:
+    """The 32-byte sectors that a request touches."""
+    found = {offset // SECTOR for offset in offsets}
+    for reach in (*range(SECTOR, size, SECTOR), size - 1):
+        found.update([(offset + reach) // SECTOR for offset in offsets])
+    return found
+
+
+def bank_conflicts(lanes: Sequence[int], offsets: Sequence[int], size: int) -> int:
+    """The extra passes that a shared-memory request takes. Lanes that read one word share a pass.
+
+    A pass moves 128 bytes, so 8-byte items go a half warp at a time, and 16-byte items a quarter.
+    """
+    if max(offsets) + size - min(offsets) // WORD * WORD <= BANKS * WORD:
+        return 0
+    width = min(size & -size, 16)  # a struct moves in pieces as wide as its size allows
+    together = WARP * WORD // max(width, WORD)
+    passes: dict[int, set[int]] = {}
+    for lane, offset in zip(lanes, offsets, strict=True):
+        passes.setdefault(lane // together, set()).add(offset // WORD)
+    deepest = [max(Counter([word % BANKS for word in words]).values()) for words in passes.values()]
+    return (sum(deepest) - len(deepest)) * (size // width)
+
+
+def _requests(entries: list[int]) -> Iterator[tuple[list[int], list[int]]]:
+    """Split a log entry (lane, value, lane, value, ...) so that each lane's nth visit is in the nth request."""
+    lanes, values = entries[::2], entries[1::2]
+    if len(set(lanes)) == len(lanes):
+        yield lanes, values
+        return
+    visits = [0] * WARP
+    split: dict[int, tuple[list[int], list[int]]] = {}
+    for lane, value in zip(lanes, values, strict=True):
+        request = split.setdefault(visits[lane], ([], []))
+        request[0].append(lane)
+        request[1].append(value)
+        visits[lane] += 1
+    yield from split.values()
+
+
+class Ledger:
+    """Adds up a launch's costs from its warps' logs."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self.shared_bytes = 0
+        self._lines: dict[tuple[str, int], LineCosts] = {}
+        self._worst: dict[tuple[int, str], int] = {}
+        self._busiest = {"read": 0, "write": 0}
+        self._by_lane: dict[tuple[str, int], Counter[int]] = {}
+
+    def line(self, site: Site) -> LineCosts:
+        key = (site.file, site.line)
+        if key not in self._lines:
+            self._lines[key] = LineCosts(
+                threads=self.threads, file=site.file, line=site.line, source=site.source
+            )
+        return self._lines[key]
+
+    def read_log(self, warp: int, log: dict[Any, list[int]]) -> None:
+        for (site, _, label, kind, size), entries in log.items():
+            line = self.line(site)
+            for lanes, values in _requests(entries):
+                if label is None:
+                    line.branches += 1
+                    line.divergent_branches += len(set(values)) > 1
+                    continue
+                field = "atomics" if kind == "atomic" else f"{label.space}_{kind}s"
+                setattr(line, field, getattr(line, field) + len(lanes))
+                if label.space == "shared":
+                    waste = bank_conflicts(lanes, values, size)
+                    line.shared_requests += 1
+                    line.bank_conflicts += waste
+                else:
+                    fetched, useful = len(sectors(values, size)), len(set(values)) * size
+                    line.requests += 1
+                    line.sectors += fetched
+                    line.useful_bytes += useful
+                    waste = fetched * SECTOR - useful
+                    if kind != "atomic":
+                        self._by_lane.setdefault((kind, warp), Counter()).update(lanes)
+                if waste > self._worst.get((id(line), label.space), -1):
+                    self._worst[id(line), label.space] = waste
+                    request = Request(label.name, label.space, kind, size, tuple(lanes), tuple(values))
+                    setattr(line, f"worst_{label.space}", request)
+
+    def end_block(self) -> None:
+        for (kind, _), counts in self._by_lane.items():
+            self._busiest[kind] = max(self._busiest[kind], *counts.values())
+        self._by_lane.clear()
+
+    def costs(self, kernel_file: str) -> Costs:
+        lines = sorted(
+            self._lines.values(), key=lambda line: (line.file != kernel_file, line.file, line.line)
+        )
+        totals = {field.name: sum(getattr(line, field.name) for line in lines) for field in fields(Counts)}
+        return Costs(
+            **{**totals, "threads": self.threads},
+            lines=tuple(lines),
+            max_reads_per_thread=self._busiest["read"],
+            max_writes_per_thread=self._busiest["write"],
+            shared_bytes=self.shared_bytes,
+        )

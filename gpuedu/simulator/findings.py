@@ -1,0 +1,96 @@
+"""What the simulator reports: one finding for each bug, however often it happened."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from gpuedu.simulator.threads import Site
+
+Index = int | tuple[int, ...]
+
+
+class ThreadId(NamedTuple):
+    """A thread's blockIdx and threadIdx: plain numbers in a 1-D launch, else tuples that start with x."""
+
+    block: Index
+    thread: Index
+
+    def __str__(self) -> str:
+        return f"thread {self.thread} of block {self.block}"
+
+
+@dataclass(frozen=True)
+class Access:
+    """One thread's "read", "write" or "atomic". `step` counts the barriers that its block had passed."""
+
+    kind: str
+    who: ThreadId
+    line: int
+    source: str
+    step: int
+    thread: int  # the thread's number within its block
+    position: int  # in items, from the start of the array's storage
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """A bug. The threads and the index are those of its first occurrence, and `count` counts them all.
+
+    `kind` is "race", "divergent-barrier", "out-of-bounds", "uninitialized", "launch" or "step-limit".
+    """
+
+    kind: str
+    message: str
+    remedy: str
+    line: int
+    file: str
+    source: str
+    threads: tuple[ThreadId, ...] = ()
+    array: str | None = None
+    index: Index | None = None
+    accesses: tuple[Access, ...] = ()
+    count: int = 1
+
+    def __repr__(self) -> str:
+        times = f" ({self.count:,} times)" if self.count > 1 else ""
+        lines = {access.line: access.source for access in self.accesses} or {self.line: self.source}
+        quoted = [f"    {line} | {source}" for line, source in sorted(lines.items()) if source]
+        return "\n".join(
+            [f"{self.kind} at line {self.line}{times}: {self.message}", *quoted, f"  {self.remedy}"]
+        )
+
+
+def finding(kind: str, site: Site, message: str, remedy: str, **details: Any) -> Finding:
+    return Finding(kind, message, remedy, site.line, site.file, site.source, **details)
+
+
+class Findings:
+    """Collects a launch's findings, and folds repeats."""
+
+    def __init__(self) -> None:
+        self._first: dict[Hashable, Finding] = {}
+        self._counts: dict[Hashable, int] = {}
+
+    def add(self, key: Hashable, describe: Callable[[], Finding]) -> None:
+        if key not in self._first:
+            self._first[key] = describe()
+        self._counts[key] = self._counts.get(key, 0) + 1
+
+    def all(self) -> tuple[Finding, ...]:
+        return tuple(replace(first, count=self._counts[key]) for key, first in self._first.items())
+
+
+def subscript(name: str, index: Any) -> str:
+    return f"{name}[{', '.join(map(str, index)) if isinstance(index, tuple) else index}]"
+
+
+def spans(noun: str, numbers: Sequence[int]) -> str:
+    """Numbers as runs: "threads 0-3, 8"."""
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    text = ", ".join(str(a) if a == b else f"{a}-{b}" for a, b in runs[:4])
+    return f"{noun}{'s' * (len(numbers) > 1)} {text}{', ...' * (len(runs) > 4)}"

@@ -1,0 +1,174 @@
+"""The built-in, `math` and bit functions of a kernel, with numba-cuda's result types."""
+
+import cmath
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from gpuedu.simulator.scalars import (
+    DTYPES,
+    OPERATORS,
+    TYPES,
+    common,
+    convert,
+    float32,
+    from_host,
+    int32,
+    uint32,
+)
+
+
+def _float_type(*values: Any) -> Any:
+    kinds = [type(from_host(value)) for value in values]
+    return reduce(common, kinds) if all(DTYPES[kind].kind == "f" for kind in kinds) else float
+
+
+def _real(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that keeps float32 in float32, and gives NaN or infinity where Python's raises."""
+
+    def apply(*values: Any) -> Any:
+        try:
+            result = float(function(*map(float, values)))
+        except ValueError:
+            result = math.nan
+        except OverflowError:
+            result = math.inf
+        return convert(result, _float_type(*values))
+
+    return apply
+
+
+def _extreme(pick: Callable[..., Any]) -> Callable[..., Any]:
+    def of_two(a: Any, b: Any) -> Any:
+        best = b if a != a else a if b != b else pick(a, b)
+        return best if type(a) is type(b) else convert(best, common(type(a), type(b)))
+
+    return lambda *values: reduce(of_two, values if len(values) > 1 else values[0])
+
+
+def _abs(value: Any) -> Any:
+    kind = type(value)
+    return convert(abs(value), {complex: float, TYPES["complex64"]: float32}.get(kind, kind))
+
+
+def _round(value: Any, digits: int | None = None) -> Any:
+    if digits is None:
+        return convert(float(np.rint(value)), int) if isinstance(value, float) else value
+    return convert(round(value, digits), type(value))
+
+
+def _complex(*parts: Any) -> Any:
+    single = all(type(part) in (float32, TYPES["complex64"]) for part in parts)
+    return convert(complex(*parts), TYPES["complex64"] if single else complex)
+
+
+def _on_complex(name: str) -> Callable[[Any], Any]:
+    ufunc = getattr(np, _NUMPY_NAMES.get(name, name))
+    return lambda z: convert(ufunc(complex(z)), type(z) if isinstance(z, complex) else complex)
+
+
+def _frexp(value: Any) -> tuple[Any, Any]:
+    fraction, exponent = math.frexp(value)
+    return convert(fraction, _float_type(value)), int32(exponent)
+
+
+_NUMPY_NAMES = {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")}
+_NUMPY_NAMES |= {"pow": "power"}
+_ON_COMPLEX = "sqrt exp log log10 sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+_ON_REALS = "atan2 pow exp2 expm1 log2 log1p ceil floor trunc fabs fmod hypot copysign degrees radians"
+
+# What stands in for a library function, by (module, name).
+STAND_INS: dict[tuple[str, str], Any] = {
+    ("builtins", "min"): _extreme(min),
+    ("builtins", "max"): _extreme(max),
+    ("builtins", "abs"): _abs,
+    ("builtins", "round"): _round,
+    ("builtins", "complex"): _complex,
+    ("builtins", "int"): lambda x: x if isinstance(x, int) and type(x) is not bool else convert(x, int),
+    ("builtins", "float"): lambda x: x if isinstance(x, float) else float(x),
+    ("builtins", "pow"): OPERATORS["pow"],
+    ("builtins", "divmod"): lambda a, b: (OPERATORS["floordiv"](a, b), OPERATORS["mod"](a, b)),
+    ("math", "frexp"): _frexp,
+    ("math", "ldexp"): lambda x, n: convert(float(np.ldexp(float(x), int(n))), _float_type(x)),
+    ("math", "modf"): lambda x: tuple(convert(part, _float_type(x)) for part in math.modf(x)),
+}
+for _name in f"{_ON_COMPLEX} {_ON_REALS}".split():
+    STAND_INS["math", _name] = _real(getattr(np, _NUMPY_NAMES.get(_name, _name)))
+for _name in ("erf", "erfc", "gamma", "lgamma", "remainder", "nextafter"):
+    STAND_INS["math", _name] = _real(getattr(math, _name))
+for _name in _ON_COMPLEX.split():
+    STAND_INS["cmath", _name] = _on_complex(_name)
+for _name in ("isnan", "isinf", "isfinite"):
+    STAND_INS["math", _name] = getattr(math, _name)
+for _name in ("isnan", "isinf", "isfinite", "phase", "polar", "rect"):
+    STAND_INS["cmath", _name] = getattr(cmath, _name)
+for _name, _operator in OPERATORS.items():
+    STAND_INS["_operator", _name] = _operator
+
+
+def on_scalars(ufunc: np.ufunc) -> Callable[..., Any]:
+    """A NumPy ufunc on a kernel's numbers."""
+
+    def apply(*values: Any) -> Any:
+        if not all(type(value) in DTYPES for value in values):
+            raise TypeError(f"the simulator covers np.{ufunc.__name__} on single numbers only")
+        return from_host(ufunc(*(DTYPES[type(value)].type(value) for value in values)))
+
+    return apply
+
+
+def _bits(value: Any) -> tuple[int, int]:
+    """An integer's bits, and how many its type has."""
+    width = 8 * (value.itemsize if isinstance(value, np.generic) else DTYPES[type(value)].itemsize)
+    return int(value) % (1 << width), width
+
+
+def _like(value: Any, result: int) -> Any:
+    return (
+        np.uint64(result).astype(value.dtype)
+        if isinstance(value, np.generic)
+        else convert(result, type(value))
+    )
+
+
+def popc(value: Any) -> Any:
+    """The number of set bits."""
+    return _like(value, _bits(value)[0].bit_count())
+
+
+def clz(value: Any) -> Any:
+    """The number of leading zero bits, in the width of the value's type."""
+    bits, width = _bits(value)
+    return _like(value, width - bits.bit_length())
+
+
+def ffs(value: Any) -> Any:
+    """The place of the lowest set bit, counted from 1; 0 if there is none."""
+    bits = _bits(value)[0]
+    return uint32((bits & -bits).bit_length())
+
+
+def brev(value: Any) -> Any:
+    """The bits in reverse order."""
+    bits, width = _bits(value)
+    return _like(value, int(f"{bits:0{width}b}"[::-1], 2))
+
+
+def fma(a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded once."""
+    finite = all(map(math.isfinite, (a, b, c, float(a) * float(b) + float(c))))
+    x, y, z = (Fraction(float(value)) if finite else float(value) for value in (a, b, c))
+    return convert(float(x * y + z), _float_type(a, b, c))
+
+
+def selp(condition: Any, a: Any, b: Any) -> Any:
+    """`a` if the condition holds, else `b`."""
+    chosen = a if condition else b
+    return convert(chosen, common(type(a), type(b))) if {type(a), type(b)} <= DTYPES.keys() else chosen
+
+
+cbrt = _real(np.cbrt)

@@ -1,0 +1,136 @@
+"""The host's side of a simulated GPU: device arrays, and the calls that make and copy them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gpuedu.simulator.arrays import GlobalArray, allocate, track
+from gpuedu.simulator.scalars import as_dtype
+
+
+class DeviceArray:
+    """An array on the simulated device. It knows which of its items have been written."""
+
+    def __init__(self, memory: GlobalArray) -> None:
+        self.memory = memory
+        view = memory.array
+        self.shape, self.strides, self.ndim, self.size = view.shape, view.strides, view.ndim, view.size
+        self.dtype, self.nbytes = view.dtype, view.nbytes
+
+    def copy_to_host(self, ary: np.ndarray | None = None, stream: Any = 0) -> np.ndarray:
+        if ary is None:
+            return self.memory.array.copy(order="K")
+        self._check_like(ary)
+        ary[...] = self.memory.array
+        return ary
+
+    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
+        self._check_like(ary)
+        self[...] = ary
+
+    def _check_like(self, other: Any) -> None:
+        if other.dtype != self.dtype:
+            raise TypeError(f"cannot copy between {other.dtype} and a device array of {self.dtype}")
+        if other.shape != self.shape:
+            raise ValueError(
+                f"cannot copy between shape {other.shape} and a device array of shape {self.shape}"
+            )
+
+    def _over(self, view: np.ndarray) -> "DeviceArray":
+        return DeviceArray(track(view, self.memory.label.name))
+
+    def reshape(self, *shape: Any, order: Any = "C") -> "DeviceArray":
+        return self._over(self.memory.array.reshape(*shape, order=order, copy=False))
+
+    def ravel(self, order: Any = "C") -> "DeviceArray":
+        return self.reshape(-1, order=order)
+
+    def view(self, dtype: Any) -> "DeviceArray":
+        return self._over(self.memory.array.view(as_dtype(dtype)))
+
+    def __getitem__(self, index: Any) -> Any:
+        part = self.memory.array[index]
+        return self._over(part) if isinstance(part, np.ndarray) else part.copy()
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        view = self.memory.array
+        view[index] = value.memory.array if isinstance(value, DeviceArray) else value
+        written: Any = (
+            value.memory.buffer.flags(value.memory.array) if isinstance(value, DeviceArray) else True
+        )
+        if np.ndim(written) and value.dtype.itemsize != view.itemsize:
+            written = written.all(axis=-1, keepdims=True)
+        parts = index if isinstance(index, tuple) else (index,)
+        self.memory.buffer.flags(view)[(*parts, slice(None))] = written
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.asarray(self.copy_to_host(), dtype)
+
+    def __len__(self) -> int:
+        return len(self.memory.array)
+
+    def __repr__(self) -> str:
+        return f"<simulated device array: {self.dtype}, shape {self.shape}; read it with .copy_to_host()>"
+
+
+class Stream:
+    """Simulated work is done by the time that its call returns, so a stream has nothing to wait for."""
+
+    def synchronize(self) -> None:
+        pass
+
+    @contextmanager
+    def auto_synchronize(self) -> Iterator["Stream"]:
+        yield self
+
+
+def device_array(shape: Any, dtype: Any = np.float64, order: str = "C", stream: Any = 0) -> DeviceArray:
+    """A new device array. Reading an item before it is written is a finding."""
+    shape = tuple(shape) if isinstance(shape, tuple | list) else (shape,)
+    memory = allocate(shape[::-1] if order == "F" else shape, as_dtype(dtype), "array", "global")
+    return DeviceArray(memory.T if order == "F" else memory)
+
+
+def device_array_like(ary: Any, stream: Any = 0) -> DeviceArray:
+    fortran = isinstance(ary, np.ndarray) and np.isfortran(ary)
+    return device_array(ary.shape, ary.dtype, "F" if fortran else "C")
+
+
+def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: DeviceArray | None = None) -> DeviceArray:
+    """Copy an array to the device."""
+    if isinstance(obj, DeviceArray) and to is None:
+        return obj
+    source = obj if isinstance(obj, DeviceArray) else np.asarray(obj)
+    if source.dtype.hasobject:
+        raise TypeError(f"a device array holds numbers or records, not Python objects: {obj!r}")
+    target = device_array_like(source) if to is None else to
+    if copy:
+        target.copy_to_device(source)
+    return target
+
+
+def pinned_array(shape: Any, dtype: Any = np.float64, order: Any = "C") -> np.ndarray:
+    return np.zeros(shape, as_dtype(dtype), order)
+
+
+@contextmanager
+def pinned(*arrays: np.ndarray) -> Iterator[None]:
+    yield
+
+
+# The host calls of the `cuda` namespace, where there is no GPU.
+CALLS: dict[str, Any] = {
+    "to_device": to_device,
+    "device_array": device_array,
+    "device_array_like": device_array_like,
+    "pinned_array": pinned_array,
+    "pinned_array_like": np.zeros_like,
+    "pinned": pinned,
+    "stream": Stream,
+    "default_stream": Stream,
+    "synchronize": Stream().synchronize,
+    "is_available": lambda: False,
+    "is_cuda_array": lambda obj: isinstance(obj, DeviceArray),
+}

@@ -1,0 +1,71 @@
+"""The simulated `cuda` namespace: numba.cuda's kernel language."""
+
+from typing import Any
+
+from gpuedu.simulator import functions, spaces, together
+from gpuedu.simulator.atomics import Atomics
+from gpuedu.simulator.threads import WARP, NotCovered, now, running
+
+
+def _axes(name: str, find: Any) -> Any:
+    """An object whose x, y and z are those of the running thread."""
+
+    def axis(number: int) -> property:
+        return property(lambda _: find(now.thread or running(f"cuda.{name}"))[number])
+
+    return type(name, (), {letter: axis(number) for number, letter in enumerate("xyz")})()
+
+
+def _first(values: list[int], ndim: int) -> Any:
+    if ndim not in (1, 2, 3):
+        raise ValueError(f"a grid has 1, 2 or 3 dimensions, not {ndim!r}")
+    return values[0] if ndim == 1 else tuple(values[:ndim])
+
+
+class Language:
+    """What `cuda` means inside a simulated kernel."""
+
+    threadIdx = _axes("threadIdx", lambda thread: thread.index)
+    blockIdx = _axes("blockIdx", lambda thread: thread.block.index)
+    blockDim = _axes("blockDim", lambda thread: thread.launch.block_dim)
+    gridDim = _axes("gridDim", lambda thread: thread.launch.grid_dim)
+    warpsize = WARP
+    shared, local, const, atomic = spaces.Shared(), spaces.Local(), spaces.Const(), Atomics()
+
+    @property
+    def laneid(self) -> int:
+        return running("cuda.laneid").lane
+
+    @staticmethod
+    def grid(ndim: int) -> Any:
+        """The thread's place in the whole grid."""
+        thread = running("cuda.grid")
+        block, size, index = thread.block.index, thread.launch.block_dim, thread.index
+        if ndim == 1:
+            return block[0] * size[0] + index[0]
+        return _first([block[axis] * size[axis] + index[axis] for axis in range(3)], ndim)
+
+    @staticmethod
+    def gridsize(ndim: int) -> Any:
+        """The number of threads in the whole grid."""
+        launch = running("cuda.gridsize").launch
+        return _first([launch.grid_dim[axis] * launch.block_dim[axis] for axis in range(3)], ndim)
+
+    threadfence_system = staticmethod(together.threadfence)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "py_func":
+            raise AttributeError(name)
+        raise NotCovered(f"The simulator does not cover cuda.{name}. See docs/simulator.md for what it does.")
+
+
+for _module, _names in {
+    together: "syncthreads syncthreads_count syncthreads_and syncthreads_or syncwarp shfl_sync shfl_up_sync "
+    "shfl_down_sync shfl_xor_sync all_sync any_sync eq_sync ballot_sync match_any_sync match_all_sync "
+    "activemask lanemask_lt threadfence threadfence_block nanosleep",
+    functions: "popc clz ffs brev fma selp cbrt",
+}.items():
+    for _name in _names.split():
+        setattr(Language, _name, staticmethod(getattr(_module, _name)))
+
+cuda: Any = Language()

@@ -1,0 +1,69 @@
+"""The record of one simulated launch."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuedu.display import Shown
+from gpuedu.errors import KernelError
+from gpuedu.simulator.costs import Costs
+from gpuedu.simulator.findings import Finding, Index
+
+
+class Touch(NamedTuple):
+    """A thread's access to an array. `position` is in items, from the start of the array's storage."""
+
+    thread: int
+    array: str
+    space: str
+    kind: str
+    position: int
+    line: int
+
+
+class SharedState(NamedTuple):
+    """A copy of a shared array. `initialized` says which of its values some thread has written."""
+
+    name: str
+    line: int
+    values: np.ndarray
+    initialized: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What one block did up to a barrier, or up to its end, where `line` is None."""
+
+    block: Index
+    number: int
+    line: int | None
+    source: str
+    shared: tuple[SharedState, ...]
+    touches: tuple[Touch, ...]
+    complete: bool  # False when there were too many touches to keep
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Shown):
+    """A simulated launch: its bugs, its costs, and the steps of its first few blocks."""
+
+    name: str
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    seed: int
+    findings: tuple[Finding, ...]
+    costs: Costs
+    steps: tuple[Step, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings
+
+    def check(self) -> "Run":
+        """Raise a `KernelError` if there is a finding."""
+        if self.findings:
+            count = len(self.findings)
+            title = f"The simulator found {count} problem{'s' * (count > 1)} in {self.name}."
+            raise KernelError("\n\n".join([title, *map(repr, self.findings)]), self.findings)
+        return self

@@ -1,0 +1,190 @@
+"""Runs one block. Each thread is a greenlet that runs until it has to wait for others."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from greenlet import getcurrent
+
+from gpuedu.simulator import ordering
+from gpuedu.simulator.arrays import Array
+from gpuedu.simulator.buffers import Buffer
+from gpuedu.simulator.findings import Finding, Index, finding, spans
+from gpuedu.simulator.threads import WARP, Dim3, Site, Stop, Thread, now
+
+if TYPE_CHECKING:
+    from gpuedu.simulator.launching import Launch
+
+# Gives each thread of a meeting its `reply`, from the `waiting.value` of them all.
+Resolve = Callable[[list[Thread]], None]
+
+
+class Wait(NamedTuple):
+    """Where a thread waits, and what it brought."""
+
+    name: str
+    site: Site
+    value: Any
+    resolve: Resolve
+    path: tuple[Any, ...] = ()
+
+
+class Block:
+    """The threads and the shared memory of the block that is running."""
+
+    def __init__(self, launch: "Launch", index: Dim3, block_id: Index) -> None:
+        self.launch = launch
+        self.index = index
+        self.id = block_id
+        self.phase = ordering.Phase(block_id, 0, [])
+        self.turns_left = launch.step_limit
+        self.shared: dict[Any, tuple[Array, Site]] = {}
+        self.dynamic: Array | None = None
+        self.shared_bytes = launch.shared_bytes
+        self.shadows: dict[Buffer, ordering.Shadow] = {}
+        count = len(launch.thread_indices)
+        self.logs: list[dict[Any, list[int]]] = [defaultdict(list) for _ in range(0, count, WARP)]
+        self._lanes = [(1 << min(WARP, count - first)) - 1 for first in range(0, count, WARP)]
+        self.threads = [Thread(self, number, index) for number, index in enumerate(launch.thread_indices)]
+        self._ready = deque(self.threads)
+        self._at_barrier: list[Thread] = []
+        self._meetings: dict[tuple[int, str, int], list[Thread]] = {}
+        self._converging: dict[Any, list[Thread]] = {}
+        self._scheduler = getcurrent()
+
+    def run(self) -> None:
+        ready, random, launch = self._ready, self.launch.random, self.launch
+        while ready or self._unblock():
+            if random is not None:
+                ready.rotate(random.randrange(len(ready)))
+            thread = now.thread = ready.popleft()
+            if thread.worker is None:
+                thread.worker = launch.idle_worker()
+            thread.worker.switch()
+
+    # What a running thread calls.
+
+    def pause(self, thread: Thread) -> None:
+        """Let the other threads run first."""
+        if self._ready or self._converging:
+            self._ready.extend(self._take_converged())
+            self._ready.append(thread)
+            self._scheduler.switch()
+        self.launch.show_progress()
+
+    def maybe_pause(self, thread: Thread) -> None:
+        """Before a write, in a seeded schedule: a pause here is how an update gets lost."""
+        if self._ready and self.launch.random.random() < 0.5:
+            self._ready.append(thread)
+            self._scheduler.switch()
+
+    def barrier(self, thread: Thread, wait: Wait) -> Any:
+        thread.waiting = wait
+        self._at_barrier.append(thread)
+        self._scheduler.switch()
+        return thread.reply
+
+    def meet(self, thread: Thread, mask: int, wait: Wait) -> Any:
+        """Wait for the lanes in `mask` to reach the same warp operation."""
+        warp = thread.number // WARP
+        mask = int(mask) & self._lanes[warp]
+        thread.waiting = wait
+        if not mask >> thread.lane & 1:
+            what = f"lane {thread.lane} calls {wait.name} with the mask {mask:#010x}, which leaves it out."
+            self._diverged(
+                [thread], what, "Every lane that makes the call must have its own bit in the mask."
+            )
+            wait.resolve([thread])
+            return thread.reply
+        key = (warp, wait.name, mask)
+        group = self._meetings.setdefault(key, [])
+        group.append(thread)
+        if len(group) == mask.bit_count():
+            self._release(self._meetings.pop(key))
+        self._scheduler.switch()
+        return thread.reply
+
+    def converge(self, thread: Thread, wait: Wait) -> Any:
+        """Wait for whichever lanes of the warp come this way."""
+        thread.waiting = wait
+        self._converging.setdefault((thread.number // WARP, wait.path, thread.turn), []).append(thread)
+        self._scheduler.switch()
+        return thread.reply
+
+    def give_up(self, thread: Thread) -> NoReturn:
+        site, who = thread.site(), self.launch.thread_id(self.id, thread.number)
+        message = f"{who} is still looping after its block has taken {self.launch.step_limit:,} loop turns."
+        remedy = (
+            "On a GPU an endless loop hangs the device. Check that the loop's condition can become false, "
+            "and never wait for a block that may not have started. If the loop does end, simulate a smaller "
+            "input, or pass a higher step_limit= to ge.simulate."
+        )
+        self.launch.findings.add(
+            "step-limit", lambda: finding("step-limit", site, message, remedy, threads=(who,))
+        )
+        raise Stop
+
+    # What happens when no thread can run.
+
+    def _release(self, group: list[Thread]) -> None:
+        group.sort(key=lambda thread: thread.number)
+        group[0].waiting.resolve(group)
+        self._ready.extend(group)
+
+    def _take_converged(self) -> list[Thread]:
+        groups, self._converging = self._converging.values(), {}
+        for group in groups:
+            group[0].waiting.resolve(group)
+        return [thread for group in groups for thread in group]
+
+    def _unblock(self) -> bool:
+        """Make some threads ready, reporting what a GPU might hang on. False when the block has ended."""
+        if self._converging:
+            self._ready.extend(self._take_converged())
+        elif self._meetings:
+            _, name, mask = key = next(iter(self._meetings))
+            group = self._meetings.pop(key)
+            came = [thread.lane for thread in group]
+            missing = [lane for lane in range(WARP) if mask >> lane & 1 and lane not in came]
+            what = f"{name} with the mask {mask:#010x} is called by {spans('lane', came)}"
+            remedy = (
+                "Every lane in the mask must make the same call. Move it out of the branch, or take the "
+                "mask from cuda.ballot_sync(0xffffffff, condition) before the branch."
+            )
+            self._diverged(group, f"{what}, but not by {spans('lane', missing)}.", remedy)
+            self._release(group)
+        elif self._at_barrier:
+            self._pass_barrier()
+        return bool(self._ready)
+
+    def _pass_barrier(self) -> None:
+        group, self._at_barrier = self._at_barrier, []
+        self._release(group)
+        first = group[0].waiting
+        together = [thread for thread in group if thread.waiting.path == first.path]
+        if len(together) < len(self.threads):
+            what = f"{spans('thread', [thread.number for thread in together])} reached this barrier, but "
+            others = [thread for thread in group if thread.waiting.path != first.path]
+            if others:
+                numbers, line = [thread.number for thread in others], others[0].waiting.site.line
+                what += f"{spans('thread', numbers)} reached one at line {line} by another way."
+            else:
+                gone = set(range(len(self.threads))) - {thread.number for thread in group}
+                what += f"{spans('thread', list(gone))} left the kernel without reaching it."
+            remedy = (
+                "Every thread of a block must reach the same barrier, or the block may hang or go on too soon. "
+                "Move it out of the branch or uneven loop, and guard the work with `if` in place of an early return."
+            )
+            self._diverged(together, what, remedy)
+        self.launch.end_phase(self, first.site)
+        self.phase = ordering.Phase(self.id, self.phase.step + 1, self.phase.fences)
+        ordering.pass_barrier(group, self.phase)
+
+    def _diverged(self, group: list[Thread], what: str, remedy: str) -> None:
+        site = group[0].waiting.site
+
+        def describe() -> Finding:
+            threads = tuple(self.launch.thread_id(self.id, thread.number) for thread in group)
+            return finding("divergent-barrier", site, f"in block {self.id}, {what}", remedy, threads=threads)
+
+        self.launch.findings.add(("divergent-barrier", site.file, site.line), describe)

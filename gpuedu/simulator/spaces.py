@@ -1,0 +1,91 @@
+"""`cuda.shared`, `cuda.local` and `cuda.const`: the arrays that a kernel declares."""
+
+import dis
+import math
+from functools import lru_cache
+from operator import index as as_integer
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from gpuedu.simulator.arrays import Array, allocate
+from gpuedu.simulator.buffers import Label
+from gpuedu.simulator.findings import finding
+from gpuedu.simulator.scalars import as_dtype
+from gpuedu.simulator.threads import NotCovered, Site, Stop, Thread, running
+
+MAX_SHARED_BYTES = 48 * 1024
+
+
+@lru_cache(maxsize=1024)
+def _stored_in(code: CodeType, position: int) -> str | None:
+    """The variable that takes the result of the call at `position`."""
+    following = next((i for i in dis.get_instructions(code) if i.offset > position), None)
+    if following is None or not following.opname.startswith(("STORE_FAST", "STORE_DEREF")):
+        return None
+    return following.argval[0] if isinstance(following.argval, tuple) else following.argval
+
+
+def _name(thread: Thread, space: str) -> str:
+    names = (_stored_in(frame.f_code, frame.f_lasti) for frame in thread.frames())
+    return next(filter(None, names), space)
+
+
+def _shape(shape: Any) -> tuple[int, ...]:
+    return tuple(map(as_integer, shape)) if isinstance(shape, tuple) else (as_integer(shape),)
+
+
+def too_much_shared(site: Site, size: int) -> Any:
+    message = (
+        f"a block asks for {size:,} bytes of shared memory, and a GPU gives it {MAX_SHARED_BYTES:,} (48 KiB)."
+    )
+    return finding("launch", site, message, "Use a smaller tile or a narrower dtype, and loop over tiles.")
+
+
+class Shared:
+    @staticmethod
+    def array(shape: Any, dtype: Any, alignment: int | None = None) -> Array:
+        """An array that the block's threads share. A shape of 0 gives the launch's dynamic shared memory."""
+        thread = running("cuda.shared.array")
+        block, path = thread.block, thread.path()
+        if path not in block.shared:
+            site = thread.site()
+            block.shared[path] = (_declare(thread, site, _shape(shape), as_dtype(dtype)), site)
+        return block.shared[path][0]
+
+
+def _declare(thread: Thread, site: Site, shape: tuple[int, ...], dtype: np.dtype) -> Array:
+    block, launch, name = thread.block, thread.launch, _name(thread, "shared")
+    if shape == (0,):
+        if block.dynamic is None:
+            block.dynamic = allocate(launch.shared_bytes, np.dtype(np.uint8), name, "shared")
+        whole = block.dynamic.array[: launch.shared_bytes // dtype.itemsize * dtype.itemsize]
+        return Array(whole.view(dtype), block.dynamic.buffer, Label(name, "shared", dtype.itemsize))
+    block.shared_bytes += math.prod(shape) * dtype.itemsize
+    if block.shared_bytes > MAX_SHARED_BYTES:
+        launch.findings.add("launch", lambda: too_much_shared(site, block.shared_bytes))
+        raise Stop
+    return allocate(shape, dtype, name, "shared")
+
+
+class Local:
+    @staticmethod
+    def array(shape: Any, dtype: Any, alignment: int | None = None) -> Array:
+        """An array of the thread's own."""
+        thread = running("cuda.local.array")
+        names, site = thread.launch.local_names, thread.site()
+        if site not in names:
+            names[site] = _name(thread, "local")
+        return allocate(_shape(shape), as_dtype(dtype), names[site], "local")
+
+
+class Const:
+    @staticmethod
+    def array_like(array: Any) -> Any:
+        """A read-only copy of a NumPy array that is defined outside the kernel."""
+        if isinstance(array, Array) and array.label.space != "constant":
+            raise NotCovered(
+                f"cuda.const.array_like needs a NumPy array defined outside the kernel, not {array.label.name}."
+            )
+        return array
