@@ -16,6 +16,7 @@ _HOMES = {
     "stages": "Trace Stage",
     "engines.language": "cuda simulate",
     "views": "explore",
+    "course.learner": "check hint progress",
     "memory.describe": "layout aligned",
     "memory.structs": "struct",
     "memory.comparison": "compare_layouts",

@@ -11,6 +11,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class Field:
     align: int = 1
     title: Any = None
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.base.itemsize * math.prod(self.shape)
 
@@ -157,10 +158,10 @@ class Layout(Shown):
 
     def reordered(self) -> Layout:
         """The same fields in the order that needs the least padding, under this ABI or else `c`."""
-        abi = self.abi or "c"
-        order = tightest_order([(f.size, f.alignment(abi)) for f in self.fields], self.align)
         if self.is_vector:
             return self
+        abi = self.abi or "c"
+        order = tightest_order([(f.size, f.alignment(abi)) for f in self.fields], self.align)
         return self._moved_to(place([self.fields[i] for i in order], abi, self.name, self.align))
 
     def _moved_to(self, new: Layout) -> Layout:

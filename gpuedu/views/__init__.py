@@ -29,7 +29,13 @@ from gpuedu.views.svg import to_img, to_svg
 
 # Each record's class under gpuedu, and its view's module under gpuedu.views. Both load on first use.
 _VIEWS: dict[str, str] = {
-    # "stages.Trace": "traces",
+    "memory.layouts.Layout": "memory.layouts",
+    "memory.comparison.Comparison": "memory.comparisons",
+    "memory.fetches.WarpRead": "memory.fetches",
+    "memory.strides.Strides": "memory.strides",
+    "memory.promotion.Promotion": "memory.promotions",
+    "memory.promotion.PromotionTable": "memory.promotion_table",
+    "memory.budget.Budget": "memory.budgets",
 }
 
 

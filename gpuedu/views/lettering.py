@@ -4,6 +4,7 @@ Pictures are set in DejaVu Sans. Where a browser lacks it, the stand-ins are no 
 """
 
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 # Upper bounds on each character's width, as a fraction of the font size.
@@ -71,6 +72,11 @@ def wrap(text: str, room: float, size: float = 12, *, bold: bool = False, mono: 
 def count(number: int, noun: str) -> str:
     """'1 byte', '4,096 bytes'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(words: Sequence[str]) -> str:
+    """'a', 'a and b', 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def table(rows: list[list[str]], right: tuple[int, ...] = ()) -> str:

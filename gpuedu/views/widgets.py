@@ -65,10 +65,15 @@ class Explorer(w.VBox):
 
     def redraw(self) -> None:
         """Draw the picture for the controls' present values."""
+        self.attempt(lambda: None)
+
+    def attempt(self, change: Callable[[], object]) -> None:
+        """Make `change` and redraw. If either refuses, show the error in place of a traceback."""
         if self._changing:
             return
         try:
             with self.changing():
+                change()
                 self.scene = self._draw()
         except (Error, ValueError, TypeError, IndexError) as error:
             self.message.value = (

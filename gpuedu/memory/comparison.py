@@ -1,0 +1,99 @@
+"""`ge.compare_layouts`: write records with one layout, read them with another, and see what comes out."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpuedu.display import Shown
+from gpuedu.memory.describe import layout
+from gpuedu.memory.layouts import Cell, Layout
+
+RECORDS = 2  # a wrong itemsize shows only in the second
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One cell as the reader finds it. `source` is where the writer put it, if anywhere.
+
+    `got` is None where the reader runs off the end of the data.
+    """
+
+    record: int
+    cell: Cell
+    source: Cell | None
+    wanted: Any
+    got: Any
+
+    @property
+    def ok(self) -> bool:
+        """Whether the right bytes are read as the right type. A value can also come out right by luck."""
+        source = self.source
+        return source is not None and (source.offset, source.dtype) == (self.cell.offset, self.cell.dtype)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Shown):
+    """The bytes of `written.data`, as `read` decodes them. `made_up` says that no array was given."""
+
+    written: Layout
+    read: Layout
+    readings: tuple[Reading, ...]
+    made_up: bool
+
+    @property
+    def ok(self) -> bool:
+        """Whether every field of every record would be read rightly."""
+        return not self.misread
+
+    @property
+    def misread(self) -> tuple[str, ...]:
+        """The fields that are wrong in the first record or the second."""
+        return tuple(dict.fromkeys(reading.cell.path for reading in self.readings if not reading.ok))
+
+    @property
+    def values(self) -> np.ndarray:
+        """The first two records as the reader gets them, or as many as the data holds."""
+        data = self.written.data
+        return np.frombuffer(data, self.read.dtype, min(RECORDS, len(data) // self.read.itemsize))
+
+
+def compare_layouts(written: Any, read: Any) -> Comparison:
+    """What a reader that assumes the layout `read` gets from records laid out as `written`.
+
+    Each is anything that `ge.layout` takes. Give `written` as an array to see your own values.
+    Fields are paired by name, and those that only one side has, in order.
+    """
+    writer, reader = layout(written), layout(read)
+    if not writer.itemsize or not reader.itemsize:
+        raise ValueError("a struct of 0 bytes has nothing to compare; give both layouts a field")
+    made_up = not writer.data
+    if made_up:
+        writer = replace(writer, data=_example(writer, RECORDS * max(writer.itemsize, reader.itemsize)))
+    theirs = {cell.path: cell for cell in writer.cells(0, writer.itemsize)}
+    ours = list(reader.cells(0, reader.itemsize))
+    asked = {cell.path for cell in ours}
+    renamed = (cell for path, cell in theirs.items() if path not in asked)
+    pairs = [(cell, theirs.get(cell.path) or next(renamed, None)) for cell in ours]
+
+    readings = []
+    for record in range(RECORDS):
+        for cell, source in pairs:
+            cell = cell._replace(offset=cell.offset + record * reader.itemsize)
+            source = source and source._replace(offset=source.offset + record * writer.itemsize)
+            wanted = source.value(writer.data) if source else None
+            readings.append(Reading(record, cell, source, wanted, cell.value(writer.data)))
+    return Comparison(writer, reader, tuple(readings), made_up)
+
+
+def _example(writer: Layout, size: int) -> bytes:
+    """Whole records that fill `size` bytes, with small values that are never zero, and zeros for padding."""
+    data = bytearray(-(-size // writer.itemsize) * writer.itemsize)
+    counts: dict[str, int] = {}
+    for cell in writer.cells(0, len(data)):
+        kind = cell.dtype.kind.replace("u", "i")
+        n = counts[kind] = counts.get(kind, 0) % 99 + 1
+        value = {"f": n - 0.5, "c": complex(n, 9), "V": bytes([n]) * cell.dtype.itemsize}.get(kind, n)
+        item = np.array(value).view(cell.dtype.name) if kind in "mM" else np.array(value)
+        data[cell.offset : cell.end] = item.astype(cell.dtype).tobytes()
+    return bytes(data)

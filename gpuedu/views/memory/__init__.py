@@ -1,0 +1,1 @@
+"""Views of struct layouts, strides, promotion and launch budgets."""

@@ -1,0 +1,158 @@
+"""Two layouts stacked over the same bytes, with arrows to the misread ones and the values that they decode to."""
+
+from gpuedu.memory.comparison import RECORDS, Comparison, Reading
+from gpuedu.memory.layouts import Cell, Layout
+from gpuedu.views.lettering import count, listing, printable, table
+from gpuedu.views.memory import bytemap
+from gpuedu.views.memory.bytemap import BYTE, ROW, WIDTH, type_name, value_text
+from gpuedu.views.palette import INK, MUTED, RED, RULE, hue
+from gpuedu.views.scene import Scene
+
+MOST_ROWS = 4
+MOST_LINES = 8
+ARROW = 24
+
+
+def title(comparison: Comparison) -> str:
+    wrong = [printable(name) for name in comparison.misread]
+    if not wrong:
+        return "The layouts agree: every field is read as it was written"
+    names = listing(wrong) if len(wrong) <= 4 else f"{len(wrong):,} fields"
+    return f"The layouts disagree: {names} {'is' if len(wrong) == 1 else 'are'} misread"
+
+
+def _subtitle(comparison: Comparison) -> str:
+    sizes = f"Written {count(comparison.written.itemsize, 'byte')} a record, and read {comparison.read.itemsize:,} a record."
+    return f"{sizes} The values are examples." if comparison.made_up else sizes
+
+
+def _origin(reading: Reading, written: Layout) -> str:
+    """What the bytes that the reader takes really are."""
+    cell, size = reading.cell, written.itemsize
+    if cell.end > len(written.data):
+        return "past the end of the data"
+    under = list(written.cells(cell.offset, cell.end))
+    parts = []
+    for other in under[:3]:
+        whole = cell.offset <= other.offset and other.end <= cell.end
+        elsewhere = f" of record {other.offset // size}" if other.offset // size != reading.record else ""
+        parts.append(f"{'' if whole else 'part of '}{other.path}{elsewhere}")
+    if len(under) > 3:
+        parts.append("more")
+    if (
+        sum(min(other.end, cell.end) - max(other.offset, cell.offset) for other in under)
+        < cell.dtype.itemsize
+    ):
+        parts.insert(0 if under and under[0].offset > cell.offset else len(parts), "padding")
+    retyped = len(under) == 1 and under[0].dtype != cell.dtype
+    return listing(parts) + (f", as {type_name(cell.dtype)}" if retyped else "")
+
+
+def _lines(comparison: Comparison) -> tuple[list[list[str]], str]:
+    """A table of the first misreadings, and a word on the rest."""
+    wrong = [reading for reading in comparison.readings if not reading.ok]
+    rows = [["record", "field", "written", "read", "from bytes", "which hold"]]
+    for reading in wrong[:MOST_LINES]:
+        cell = reading.cell
+        wanted = value_text(reading.wanted)[:30] if reading.source else "never"
+        where = f"{cell.offset}–{cell.end - 1}" if cell.dtype.itemsize > 1 else str(cell.offset)
+        rows.append(
+            [
+                str(reading.record),
+                cell.path,
+                wanted,
+                value_text(reading.got)[:30],
+                where,
+                _origin(reading, comparison.written),
+            ]
+        )
+    return rows if wrong else [], f"… and {len(wrong) - MOST_LINES:,} more." if len(
+        wrong
+    ) > MOST_LINES else ""
+
+
+def text(comparison: Comparison) -> str:
+    rows, rest = _lines(comparison)
+    return "\n".join(filter(None, [title(comparison), _subtitle(comparison), table(rows), rest]))
+
+
+def picture(comparison: Comparison) -> Scene:
+    written, read, data = comparison.written, comparison.read, comparison.written.data
+    lines, rest = _lines(comparison)
+    told = "".join(
+        f" In record {r}, {name} reads as {got}, from {origin}." for r, name, _, got, _, origin in lines[1:4]
+    )
+    scene = Scene(f"Two byte maps, one above the other. {title(comparison)}.{told}")
+    y = bytemap.ruler(
+        scene,
+        scene.heading(title(comparison), _subtitle(comparison), WIDTH),
+        RECORDS * max(written.itemsize, read.itemsize),
+    )
+
+    wrong = {reading.cell for reading in comparison.readings if not reading.ok}
+    colours = {r.cell: hue(r.source.member) if r.source else RULE for r in comparison.readings}
+    read_stop = RECORDS * read.itemsize
+    stop = max(read_stop, min(len(data), RECORDS * written.itemsize))
+    rows = _rows_to_draw(wrong, stop)
+    for before, row in zip([-1, *rows], rows, strict=False):
+        if row > before + 1:
+            y = bytemap.fold(scene, y - 8, range((before + 1) * ROW, row * ROW)) + 2
+        start = row * ROW
+        top, y = y, bytemap.strip(scene, y, written, range(start, min(start + ROW, len(data), stop)), data)
+        _margins(scene, top, "written", range(start, min(start + ROW, stop)), written, stop)
+        scene.text(-9, y - 8, start, 11, MUTED, anchor="end", mono=True)
+        if taken := range(start, min(start + ROW, read_stop)):
+            bad = {
+                b
+                for cell in read.cells(taken.start, taken.stop)
+                if cell in wrong
+                for b in taken
+                if cell.offset <= b < cell.end
+            }
+            for offset in sorted(bad):
+                x = bytemap.x_of(offset) + BYTE / 2
+                scene.line([(x, y + 2), (x, y + ARROW - 2)], RED, width=1.5, arrow=True)
+            top = y + ARROW
+            y = bytemap.strip(
+                scene,
+                top,
+                read,
+                taken,
+                data,
+                colour=colours.__getitem__,
+                faulty=wrong.__contains__,
+                with_bytes=False,
+            )
+            _margins(scene, top, "read", taken, read, stop)
+        scene.line([(-56, y + 13), (min(stop, ROW) * BYTE + 76, y + 13)], RULE, dashed=True)
+        y += 26
+    if (rows[-1] + 1) * ROW < stop:
+        y = bytemap.fold(scene, y - 12, range((rows[-1] + 1) * ROW, stop)) + 6
+    _table(scene, y, lines, rest)
+    return scene
+
+
+def _rows_to_draw(wrong: set[Cell], stop: int) -> list[int]:
+    """Every row of a small struct; of a large one, the first rows that are misread."""
+    every = range(-(-stop // ROW))
+    if len(every) <= MOST_ROWS or not wrong:
+        return list(every[:MOST_ROWS])
+    return sorted({cell.offset // ROW for cell in wrong})[:MOST_ROWS]
+
+
+def _margins(scene: Scene, top: float, side: str, span: range, layout: Layout, stop: int) -> None:
+    scene.text(-9, top + 25, side, 11, anchor="end", bold=True)
+    scene.text(min(stop, ROW) * BYTE + 9, top + 25, bytemap.records_label(span, layout.itemsize), 10, MUTED)
+
+
+def _table(scene: Scene, y: float, lines: list[list[str]], rest: str) -> None:
+    x = 0.0
+    for column, cells in enumerate(zip(*lines, strict=True)):
+        room = WIDTH + 60 - x if column == 5 else 140
+        widths = [scene.text(x, y, cells[0], 11, MUTED)]
+        for i, cell in enumerate(cells[1:], 1):
+            widths.append(
+                scene.text(x, y + 18 * i, cell, 12, RED if column == 3 else INK, bold=column == 3, fit=room)
+            )
+        x += max(widths) + 20
+    scene.text(0, y + 18 * len(lines), rest, 11, MUTED)
