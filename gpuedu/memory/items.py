@@ -1,0 +1,91 @@
+"""Which dtypes can be items, and the plain numbers ("leaves") that an item is made of."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuedu.errors import LayoutError
+
+
+class Leaf(NamedTuple):
+    """One real number in an item: where it lies, its dtype with byte order, and the field that holds it."""
+
+    offset: int
+    dtype: np.dtype
+    field: str
+
+
+@lru_cache(maxsize=1024)
+def leaves(dtype: np.dtype) -> tuple[Leaf, ...]:
+    """An item's leaves in field order. A complex number has two, and text has one a character."""
+    return tuple(_leaves(dtype, 0, ""))
+
+
+def _leaves(dtype: np.dtype, offset: int, field: str) -> Iterator[Leaf]:
+    if dtype.names is not None:
+        for name in dtype.names:  # not dtype.fields, which lists titles too
+            inner, at = (dtype.fields or {})[name][:2]
+            yield from _leaves(inner, offset + at, f"{field}.{name}" if field else name)
+    elif dtype.kind in "biufmM":
+        yield Leaf(offset, dtype, field)
+    elif dtype.kind in "cSUV":
+        part = part_of(dtype)
+        for at in range(0, dtype.itemsize, part.itemsize or 1):
+            yield from _leaves(part, offset + at, field)
+    elif field:
+        raise LayoutError(
+            f"field {field!r} holds Python objects ({dtype}), which are pointers that a GPU cannot follow. "
+            "Store numbers or fixed-width text, or keep the objects in a list and store their indices."
+        )
+    else:
+        raise TypeError(
+            f"items of dtype {dtype} are Python objects, which a GPU cannot hold. "
+            "Use an array of numbers, dates or structs, such as np.array(values, dtype=np.float64)."
+        )
+
+
+def part_of(dtype: np.dtype) -> np.dtype:
+    """The repeated unit of a subarray, a complex number or fixed-width text."""
+    if dtype.subdtype is not None:
+        return dtype.subdtype[0]
+    if dtype.kind == "c":
+        return np.dtype(f"{dtype.byteorder}f{dtype.itemsize // 2}")
+    return np.dtype(f"{dtype.byteorder}u4" if dtype.kind == "U" else "u1")
+
+
+def native(dtype: np.dtype) -> np.dtype:
+    """The dtype that an item has once loaded. A struct keeps its own, layout and all."""
+    return dtype if dtype.isnative or dtype.names is not None else dtype.newbyteorder("=")
+
+
+@lru_cache(maxsize=1024)
+def packed_size(dtype: np.dtype) -> int:
+    """The bytes that an item takes in registers and shared memory, where its padding is left out."""
+    sizes = [leaf.dtype.itemsize for leaf in leaves(dtype)] or [1]
+    return -(-sum(sizes) // max(sizes)) * max(sizes)
+
+
+@lru_cache(maxsize=1024)
+def has_padding(dtype: np.dtype) -> bool:
+    """Whether some of an item's bytes belong to no field."""
+    return sum(leaf.dtype.itemsize for leaf in leaves(dtype)) < dtype.itemsize
+
+
+@lru_cache(maxsize=1024)
+def require_writable(dtype: np.dtype) -> None:
+    """Refuse a struct whose fields share bytes: writing one would change another."""
+    for first, second in pairwise(sorted(leaves(dtype), key=lambda leaf: leaf.offset)):
+        if first.offset + first.dtype.itemsize > second.offset:
+            raise LayoutError(
+                f"fields {first.field!r} and {second.field!r} overlap at byte {second.offset}, so writing "
+                f"one would change the other. Keep one of them, as in items[[{first.field!r}]]."
+            )
+
+
+def bundle(*dtypes: np.dtype, names: tuple[str, ...] | None = None) -> np.dtype:
+    """A struct with one field for each dtype, named f0, f1, ... unless `names` says otherwise."""
+    names = names or tuple(f"f{i}" for i in range(len(dtypes)))
+    return np.dtype(list(zip(names, dtypes, strict=True)), align=True)

@@ -1,0 +1,107 @@
+"""An array's memory as an algorithm sees it: an address, a shape, strides and the caller's own dtype."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gpuedu.memory.axes import Shape, dense_strides, extent
+from gpuedu.memory.items import leaves, native
+from gpuedu.memory.records import record
+from gpuedu.operators.compiler.casts import cast, convert
+from gpuedu.operators.compiler.program import Scalar, Symbol, emit
+from gpuedu.operators.compiler.values import assemble, take_apart
+from gpuedu.operators.fused import Fused, intern
+
+WIDEST_ACCESS = 16  # bytes that one GPU thread can load at once
+
+
+class Buffer(Fused):
+    """Items in memory, on the host or the GPU. Index it with an integer, or a tuple of one an axis.
+
+    `owner` keeps the memory alive. `array` is what plain Python indexes, and is None for GPU memory.
+    """
+
+    readable = writable = True
+
+    def __init__(
+        self, pointer: int, shape: Shape, strides: Shape, stored: np.dtype, owner: Any, array: Any = None
+    ) -> None:
+        self.pointer, self.shape, self.strides, self.stored = pointer, shape, strides, stored
+        self.owner, self.array = owner, array
+        self.dtype = native(stored)
+        self.size = math.prod(shape)
+        self._is_struct = stored.names is not None
+        # Strides of 0 and of one item are compiled in, so that the compilers can join neighbouring accesses.
+        itemsize = stored.itemsize
+        if strides == (itemsize,):
+            self._steps: tuple[int | None, ...] = strides
+            self._narrow, loose = False, ()
+        else:
+            self._steps = tuple([stride if stride in (0, itemsize) else None for stride in strides])
+            loose = tuple([stride for stride in strides if stride not in (0, itemsize)])
+            low, high = extent(shape, strides, itemsize)
+            self._narrow = len(shape) > 1 and high - low < 2**31
+        self._alignment = math.gcd(WIDEST_ACCESS, pointer, *loose)
+        if self._alignment < WIDEST_ACCESS or loose:
+            self._alignment = math.gcd(self._alignment, itemsize)
+        self.key = intern((Buffer, stored, self._steps, self._alignment, self._narrow))
+        self.words = (pointer, *loose)
+
+    @staticmethod
+    def of(array: Any) -> "Buffer":
+        """The memory of a NumPy or CuPy array, as it lies."""
+        on_host = isinstance(array, np.ndarray)
+        pointer = array.ctypes.data if on_host else array.data.ptr
+        return Buffer(pointer, array.shape, array.strides, array.dtype, array, array if on_host else None)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: Any) -> Any:
+        item = self.array[index]
+        if self._is_struct:
+            return record(self.stored, item)  # a copy: NumPy's records are views
+        return item
+
+    def __setitem__(self, index: Any, item: Any) -> None:
+        self.array[index] = item
+
+    def symbolic(self, words: Iterator[Scalar]) -> "Memory":
+        """What stands for this buffer in a program."""
+        pointer = next(words)
+        return Memory(self, pointer, [next(words) if step is None else step for step in self._steps])
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether the items lie one after another in C order."""
+        return self.strides == dense_strides(self.shape, self.stored.itemsize)
+
+
+class Memory(Symbol):
+    """A buffer while compiling: indexing it writes down a load or a store for each leaf of the item."""
+
+    def __init__(self, buffer: Buffer, pointer: Scalar, strides: list[Any]) -> None:
+        self.dtype, self._buffer, self._strides = buffer.dtype, buffer, strides
+        self._base = emit("align", np.int64, pointer, detail=buffer._alignment)
+
+    def _accesses(self, index: Any) -> Iterator[tuple[tuple[Any, Any], Any]]:
+        buffer = self._buffer
+        width = np.int32 if buffer._narrow else np.int64
+        offset: Any = width(0)
+        for i, stride in zip(index if isinstance(index, tuple) else (index,), self._strides, strict=True):
+            offset = offset + convert(i, width) * convert(stride, width)
+        address = (self._base, convert(offset, np.int64))
+        for leaf in leaves(buffer.stored):
+            alignment = math.gcd(buffer._alignment, buffer.stored.itemsize, leaf.offset)
+            yield address, (leaf.offset, leaf.dtype, alignment)
+
+    def __getitem__(self, index: Any) -> Any:
+        loads = (emit("load", native(how[1]), *at, detail=how) for at, how in self._accesses(index))
+        return assemble(self._buffer.stored, lambda: next(loads))
+
+    def __setitem__(self, index: Any, item: Any) -> None:
+        values = take_apart(cast(item, self.dtype))
+        for (at, how), value in zip(self._accesses(index), values, strict=True):
+            emit("store", None, *at, value, detail=how)

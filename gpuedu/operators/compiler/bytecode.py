@@ -1,0 +1,277 @@
+"""What each CPython instruction does to a frame, for Python 3.11 to 3.14. Jumps are in `flow`."""
+
+import builtins
+
+import operator
+import sys
+from collections.abc import Callable
+from dis import Instruction
+from typing import Any
+
+import numpy as np
+
+from gpuedu.operators.blame import Unsupported, is_ours
+from gpuedu.operators.compiler.access import Call, attribute, members, subscript
+from gpuedu.operators.compiler.arithmetic import compare
+from gpuedu.operators.compiler.frames import NULL, Cell, Closure, Frame
+from gpuedu.operators.compiler.library import UNROLL_UP_TO, Range, contains, python_bool
+from gpuedu.operators.compiler.program import Scalar, Symbol
+from gpuedu.operators.compiler.values import Node, lift
+
+# A handler gets the frames, the top frame's stack and the instruction. What it returns, unless that is
+# NULL, is pushed; a `Call` is compiled first.
+Handler = Callable[[list[Frame], list[Any], Instruction], Any]
+HANDLERS: dict[str, Handler] = {}
+
+
+class Walk(Node):
+    """An unrolled loop: the tag counts the turns taken, and the parts are the items to come."""
+
+
+def pop(stack: list[Any], count: int) -> list[Any]:
+    """Take the top `count` values, lowest first."""
+    taken = stack[len(stack) - count :]
+    del stack[len(stack) - count :]
+    return taken
+
+
+def _handles(names: str) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        HANDLERS.update(dict.fromkeys(names.split(), handler))
+        return handler
+
+    return register
+
+
+def _computes(names: str, count: int | None, function: Callable[..., Any]) -> None:
+    """Instructions that replace the top `count` values (None: the instruction's argument) by one result."""
+    _handles(names)(lambda _, stack, i: function(i, *pop(stack, (i.arg or 0) if count is None else count)))
+
+
+_BINARY = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod},
+    **{"//": operator.floordiv, "**": operator.pow, "@": operator.matmul, "[]": subscript},
+    **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "<<": operator.lshift, ">>": operator.rshift},
+}
+_COMPARE = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+_TEXT = "..."  # stands for any formatted string: those can only reach `print` or an exception
+
+
+def _is(a: Any, b: Any) -> bool:
+    if any(isinstance(x, Scalar) for x in (a, b)) and not any(x is None for x in (a, b)):
+        raise Unsupported("`is` compares objects, and a kernel has only values", "Write == instead.")
+    return a is b
+
+
+def _start_loop(items: Any) -> Any:
+    if isinstance(items, range) and len(items) > UNROLL_UP_TO:
+        return Range(None, [np.int64(bound) for bound in (items.start, items.stop, items.step)])
+    return items if isinstance(items, Range | Walk) else Walk(0, members(items))
+
+
+def _slice(*bounds: Any) -> slice:
+    if any(isinstance(bound, Symbol) for bound in bounds):
+        raise Unsupported("a slice's bounds must be known when compiling", "Loop over the indices instead.")
+    return slice(*bounds)
+
+
+def _intrinsic(i: Instruction, value: Any) -> Any:
+    return +value if i.argrepr == "INTRINSIC_UNARY_POSITIVE" else tuple(value)
+
+
+_computes("RESUME NOP PRECALL EXTENDED_ARG NOT_TAKEN COPY_FREE_VARS", 0, lambda i: NULL)
+_computes("POP_TOP POP_ITER", 1, lambda i, value: NULL)
+_computes("END_FOR", 2 if sys.version_info < (3, 13) else 1, lambda i, *values: NULL)
+_computes("LOAD_CONST LOAD_SMALL_INT", 0, lambda i: i.argval)
+_computes("RETURN_GENERATOR", 0, lambda i: None)
+_computes("LOAD_ASSERTION_ERROR", 0, lambda i: AssertionError)
+_computes("LOAD_COMMON_CONSTANT", 0, lambda i: (AssertionError, NotImplementedError, tuple, all, any)[i.arg])
+_computes("BINARY_OP", 2, lambda i, a, b: _BINARY[i.argrepr.rstrip("=")](a, b))
+_computes("COMPARE_OP", 2, lambda i, a, b: compare(_COMPARE[i.argval], a, b))
+_computes("IS_OP", 2, lambda i, a, b: _is(a, b) != bool(i.arg))
+_computes("CONTAINS_OP", 2, lambda i, a, b: python_bool(contains(b, a), negated=bool(i.arg)))
+_computes("UNARY_NEGATIVE", 1, lambda i, a: -a)
+_computes("UNARY_POSITIVE", 1, lambda i, a: +a)
+_computes("UNARY_INVERT", 1, lambda i, a: ~a)
+_computes("UNARY_NOT", 1, lambda i, a: python_bool(a, negated=True))
+_computes("TO_BOOL", 1, lambda i, a: python_bool(a))
+_computes("BINARY_SUBSCR", 2, lambda i, value, index: subscript(value, index))
+_computes("BINARY_SLICE", 3, lambda i, value, start, stop: subscript(value, _slice(start, stop)))
+_computes("BUILD_SLICE", None, lambda i, *bounds: _slice(*bounds))
+_computes("BUILD_TUPLE BUILD_SET", None, lambda i, *items: items)
+_computes("BUILD_LIST", None, lambda i, *items: list(items))
+_computes("LIST_TO_TUPLE", 1, lambda i, items: tuple(items))
+_computes("CALL_INTRINSIC_1", 1, _intrinsic)
+_computes("GET_ITER", 1, lambda i, items: _start_loop(items))
+_computes("BUILD_STRING", None, lambda i, *pieces: _TEXT)
+_computes("FORMAT_SIMPLE CONVERT_VALUE", 1, lambda i, value: _TEXT)
+_computes("FORMAT_WITH_SPEC", 2, lambda i, value, spec: _TEXT)
+_computes("IMPORT_NAME", 2, lambda i, level, names: __import__(i.argval, fromlist=names or ()))
+_handles("IMPORT_FROM")(lambda _, stack, i: getattr(stack[-1], i.argval))
+_handles("COPY")(lambda _, stack, i: stack[-i.argval])
+
+
+@_handles("FORMAT_VALUE")
+def _format(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    pop(stack, 2 if (i.arg or 0) & 4 else 1)
+    return _TEXT
+
+
+@_handles("PUSH_NULL")
+def _push_null(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    stack.append(NULL)
+    return NULL
+
+
+@_handles("SWAP")
+def _swap(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    stack[-1], stack[-i.argval] = stack[-i.argval], stack[-1]
+    return NULL
+
+
+@_handles(
+    "LOAD_FAST LOAD_FAST_CHECK LOAD_FAST_BORROW LOAD_CLOSURE LOAD_FAST_LOAD_FAST STORE_FAST "
+    "LOAD_FAST_BORROW_LOAD_FAST_BORROW STORE_FAST_LOAD_FAST STORE_FAST_STORE_FAST"
+)
+def _move(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    variables = frames[-1].variables
+    verbs = [word for word in i.opname.split("_") if word in ("LOAD", "STORE")]
+    for verb, name in zip(verbs, i.argval if len(verbs) > 1 else [i.argval], strict=True):
+        if verb == "STORE":
+            variables[name] = stack.pop()
+        else:
+            stack.append(_bound(variables.get(name, NULL), name))
+    return NULL
+
+
+def _bound(value: Any, name: str) -> Any:
+    if value is NULL:
+        raise NameError(f"{name!r} is not defined here, or not on every path that leads here")
+    return value
+
+
+@_handles("LOAD_FAST_AND_CLEAR DELETE_FAST")
+def _clear(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    value = frames[-1].variables.pop(i.argval, NULL)
+    if i.opname != "DELETE_FAST":
+        stack.append(value)
+    return NULL
+
+
+@_handles("MAKE_CELL")
+def _make_cell(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    variables, cell = frames[-1].variables, Cell(len(frames) - 1, f"cell {i.argval} {i.offset}")
+    variables[cell.slot], variables[i.argval] = variables.get(i.argval, NULL), cell
+    return NULL
+
+
+@_handles("LOAD_DEREF")
+def _load_cell(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    cell = frames[-1].variables[i.argval]
+    value = frames[cell.depth].variables.get(cell.slot, NULL) if isinstance(cell, Cell) else cell.parts[0]
+    return lift(_bound(value, i.argval))
+
+
+@_handles("STORE_DEREF")
+def _store_cell(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    cell = frames[-1].variables[i.argval]
+    if not isinstance(cell, Cell):
+        return _refuse_change(frames, stack, i)
+    frames[cell.depth].variables[cell.slot] = stack.pop()
+    return NULL
+
+
+@_handles("STORE_SUBSCR")
+def _store_item(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    if not is_ours(frames[-1].code.co_filename):  # only gpuedu's own outputs write to memory
+        return _refuse_change(frames, stack, i)
+    item, target, index = pop(stack, 3)
+    if not isinstance(target, Symbol):
+        return Call(type(target).__setitem__, (target, index, item))
+    target[index] = item  # type: ignore[index]
+    return NULL
+
+
+@_handles("STORE_GLOBAL STORE_ATTR STORE_SLICE")
+def _refuse_change(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    raise Unsupported(
+        "this assigns to something other than a local variable",
+        "Thousands of threads run an operator at once, so it changes nothing: build a new value and return it.",
+    )
+
+
+@_handles("LOAD_GLOBAL")
+def _load_global(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    if (i.arg or 0) & 1:
+        stack.append(NULL)
+    return lift(_bound(frames[-1].namespace.get(i.argval, getattr(builtins, i.argval, NULL)), i.argval))
+
+
+@_handles("LOAD_ATTR LOAD_METHOD")
+def _load_attribute(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    value = stack.pop()
+    if i.opname == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (i.arg or 0) & 1):
+        stack.append(NULL)
+    return attribute(value, i.argval)
+
+
+@_handles("KW_NAMES")
+def _keywords(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    frames[-1].keywords = frames[-1].code.co_consts[i.arg or 0]
+    return NULL
+
+
+@_handles("UNPACK_SEQUENCE UNPACK_EX")
+def _unpack(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    items: list[Any] = list(members(stack.pop()))
+    wanted = i.argval
+    if i.opname == "UNPACK_EX":
+        before, after = wanted & 255, wanted >> 8
+        wanted = before + 1 + after
+        if len(items) >= before + after:
+            items[before : len(items) - after] = [items[before : len(items) - after]]
+    if len(items) != wanted:
+        raise ValueError(f"cannot unpack {len(items)} values into {wanted} names")
+    stack.extend(reversed(items))
+    return NULL
+
+
+@_handles("LIST_APPEND LIST_EXTEND SET_UPDATE DICT_MERGE DICT_UPDATE")
+def _grow(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    new, old = stack.pop(), stack[-i.argval]
+    if isinstance(old, dict):
+        stack[-i.argval] = old | new
+    else:
+        stack[-i.argval] = [*old, *([new] if i.opname == "LIST_APPEND" else members(new))]
+    return NULL
+
+
+@_handles("BUILD_MAP BUILD_CONST_KEY_MAP")
+def _build_dict(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    if i.opname == "BUILD_MAP":
+        both = pop(stack, 2 * i.argval)
+        keys, values = both[::2], both[1::2]
+    else:
+        keys, values = stack.pop(), pop(stack, i.argval)
+    if any(isinstance(key, Symbol) for key in keys):
+        raise Unsupported("a dict's keys must be known when compiling", "Use `if` and `elif` instead.")
+    return dict(zip(keys, values, strict=True))
+
+
+@_handles("YIELD_VALUE")
+def _yield(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    frames[-1].yielded = (*(frames[-1].yielded or ()), stack.pop())
+    return None
+
+
+@_handles("MAKE_FUNCTION SET_FUNCTION_ATTRIBUTE")
+def _make_function(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    top = stack.pop()
+    closure = top if isinstance(top, Closure) else Closure(top, frames[-1].namespace)
+    parts = list(closure.parts)
+    for flag, slot in ((16, None), (8, 2), (4, None), (2, 1), (1, 0)):  # None: annotations, not needed
+        if (i.arg or 0) & flag:
+            value = stack.pop()
+            if slot is not None:
+                parts[slot] = value
+    return closure.with_parts(parts)

@@ -1,0 +1,233 @@
+"""The functions of Python and NumPy that an operator may call, and what is said of those it may not."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from gpuedu.memory import records
+from gpuedu.operators.blame import Unsupported
+from gpuedu.operators.compiler import prelude
+from gpuedu.operators.compiler.access import Call, astype, attribute, length, members, shape, subscript
+from gpuedu.operators.compiler.arithmetic import compare, dot, everywhere, flat, truth
+from gpuedu.operators.compiler.casts import INT64, adopt, cast, common_dtype, convert, select, weaken
+from gpuedu.operators.compiler.program import Scalar, Symbol, fail_if
+from gpuedu.operators.compiler.python_numbers import PYTHON_FUNCTIONS, rounded
+from gpuedu.operators.compiler.ufuncs import apply
+from gpuedu.operators.compiler.values import (
+    Node,
+    Struct,
+    Vector,
+    dtype_of,
+    is_number,
+    is_symbolic,
+    kind_of,
+    lift,
+)
+
+UNROLL_UP_TO = 64  # a longer `range` stays a loop
+
+
+class Range(Node):
+    """A range that is walked when the program runs. Its parts are the next value, the stop and the step."""
+
+
+def make_range(*args: Any) -> Any:
+    """`range(*args)`."""
+    if not is_symbolic(args):
+        return range(*args)
+    if any(dtype_of(arg).kind not in "iu" for arg in args):
+        raise TypeError("range() needs integers")
+    start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+    fail_if(step == 0, "ValueError: the step of range() is zero")
+    return Range(None, [convert(bound, INT64) for bound in (start, stop, step)])
+
+
+def python_bool(value: Any, negated: bool = False) -> Any:
+    """`bool(value)`, or `not value`."""
+    known = truth(value)
+    return known != negated if isinstance(known, bool) else weaken(~known if negated else known)
+
+
+def _any(items: Any) -> Any:
+    return python_bool(reduce(operator.or_, [truth(item) for item in members(items)], False))
+
+
+def contains(items: Any, wanted: Any) -> Any:
+    """`wanted in items`."""
+    if not is_symbolic((items, wanted)):
+        return wanted in items
+    if isinstance(items, range) and items.step == 1 and dtype_of(wanted).kind in "iu":
+        return python_bool((wanted >= items.start) & (wanted < items.stop))
+    return _any([compare("eq", wanted, item) for item in members(items)])
+
+
+def _python_type(value: Any) -> type:
+    if is_number(value):
+        kind = kind_of(value)
+        return kind if isinstance(kind, type) else kind.type
+    return {Struct: records.Record, Vector: np.ndarray}.get(type(value), type(value))
+
+
+def _array(value: Any, dtype: Any = None) -> Any:
+    strong = [convert(x, dtype_of(x)) for x in flat(value)]
+    return astype(value, common_dtype(strong) if dtype is None else dtype)
+
+
+def _fold(ufunc: np.ufunc) -> Callable[..., Any]:
+    def fold(value: Any) -> Any:
+        numbers = flat(_array(members(value) if shape(value) else value))
+        dtype = ufunc.reduce(np.zeros(1, dtype_of(numbers[0]))).dtype
+        return reduce(partial(apply, ufunc), [convert(x, dtype) for x in numbers])
+
+    return fold
+
+
+def _where(condition: Any, a: Any, b: Any) -> Any:
+    if not shape(condition):
+        return select(truth(condition), a, b)
+    rows = [members(x) if shape(x) else [x] * length(condition) for x in (condition, a, b)]
+    return Vector(_where(*row) for row in zip(*rows, strict=True))
+
+
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    x = x if low is None else apply(np.maximum, x, low)
+    return x if high is None else apply(np.minimum, x, high)
+
+
+def _folded(function: Any, items: Any, *start: Any) -> Any:
+    result, *rest = (*start, *items)
+    for item in rest:
+        result = function(result, item)
+    return result
+
+
+_OPERATORS = "add sub mul truediv floordiv mod pow lshift rshift and_ or_ xor neg pos abs invert inv matmul"
+
+# These work on constants and symbolic values alike.
+_ALWAYS: dict[Any, Callable[..., Any]] = {
+    **{f: f for f in (abs, divmod, pow, *(getattr(operator, name) for name in _OPERATORS.split()))},
+    **{getattr(operator, name): partial(compare, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")},
+    **dict.fromkeys((print, breakpoint), lambda *args, **kwargs: None),  # only plain Python can do these
+    **dict.fromkeys((bool, operator.truth), python_bool),
+    operator.not_: partial(python_bool, negated=True),
+    operator.getitem: subscript,
+    min: lambda *args, key=None: Call(partial(prelude.smallest, key=key), args),
+    max: lambda *args, key=None: Call(partial(prelude.largest, key=key), args),
+    map: lambda *args: Call(prelude.mapped, args),
+    reduce: lambda *args: Call(_folded, args),
+    sum: lambda items, start=0: reduce(operator.add, members(items), start),
+    math.prod: lambda items, start=1: reduce(operator.mul, members(items), start),
+    any: _any,
+    all: lambda items: python_bool(_any([python_bool(x, negated=True) for x in members(items)]), True),
+    len: length,
+    range: make_range,
+    tuple: lambda items=(): members(items),
+    list: lambda items=(): list(members(items)),
+    zip: lambda *rows, strict=False: tuple(zip(*map(members, rows), strict=bool(strict))),
+    enumerate: lambda items, start=0: tuple(enumerate(members(items), start)),
+    reversed: lambda items: items[::-1] if isinstance(items, range) else members(items)[::-1],
+    getattr: attribute,
+    type: _python_type,
+    isinstance: lambda value, kinds: issubclass(_python_type(value), kinds),
+    records.cast: cast,
+}
+# These are for symbolic values: on constants, the function itself is called.
+_SYMBOLIC: dict[Any, Callable[..., Any]] = {
+    **PYTHON_FUNCTIONS,
+    **dict.fromkeys((np.array, np.asarray, np.copy), _array),
+    **dict.fromkeys((np.round, np.around), rounded),
+    np.sum: _fold(np.add),
+    np.prod: _fold(np.multiply),
+    np.min: _fold(np.minimum),
+    np.max: _fold(np.maximum),
+    np.mean: lambda value: _fold(np.add)(value) / len(flat(value)),
+    np.all: everywhere,
+    np.any: lambda value: convert(_any(flat(value)), bool),
+    np.dot: dot,
+    np.matmul: dot,
+    np.where: _where,
+    np.clip: _clip,
+    np.real: lambda z: attribute(z, "real"),
+    np.imag: lambda z: attribute(z, "imag"),
+    np.angle: lambda z: apply(np.arctan2, attribute(z, "imag"), attribute(z, "real")),
+    np.linalg.norm: lambda value: apply(np.sqrt, _fold(np.add)(abs(value) * abs(value))),
+}
+_PURE = (np.iinfo, np.finfo, np.dtype, np.result_type, np.zeros, np.ones, np.full, np.arange, np.eye, slice)
+
+
+def is_library(function: Any) -> bool:
+    """Whether a function is known here, so that its own code need not be read."""
+    hashable = type(function).__hash__ is not None and not isinstance(function, Symbol)
+    return hashable and (function in _ALWAYS or function in _SYMBOLIC or function in _PURE)
+
+
+def call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Call something that is not a Python function of the learner's."""
+    known = is_library(function)
+    if known and function in _ALWAYS:
+        return _ALWAYS[function](*args, **kwargs)
+    if isinstance(function, records.StructType):
+        return cast(function.arrange(args, kwargs), function.dtype)
+    if isinstance(function, operator.itemgetter | operator.attrgetter):
+        getter = operator.getitem if isinstance(function, operator.itemgetter) else _dotted
+        return Call(_get_each, (getter, *args, function.__reduce__()[1]))
+    is_class = isinstance(function, type)
+    if is_class and issubclass(function, tuple) and hasattr(function, "_fields"):
+        return function(*args, **kwargs)
+    scalar_type = is_class and issubclass(function, np.generic)
+    if not is_symbolic((args, tuple(kwargs.values()))):
+        from_math = getattr(function, "__module__", None) in ("math", "cmath")
+        owner = getattr(function, "__self__", None)
+        if known or scalar_type or from_math or isinstance(function, np.ufunc) or is_number(owner):
+            return lift(function(*args, **kwargs))
+    elif known and function in _SYMBOLIC:
+        return _SYMBOLIC[function](*args, **kwargs)
+    elif isinstance(function, np.ufunc) and not kwargs:
+        return apply(function, *args)
+    elif scalar_type:
+        return _make_scalar(function, *args)
+    if is_class and issubclass(function, BaseException):
+        return function(*(arg if isinstance(arg, str) else "..." for arg in args))
+    raise _refusal(function)
+
+
+def _make_scalar(scalar_type: type, value: Any, unit: str | None = None) -> Any:
+    dtype = np.dtype(scalar_type)
+    if dtype.kind in "mM":
+        return convert(value, f"{dtype.char}8[{unit}]") if unit else value
+    if isinstance(value, Scalar) and value.weak:
+        return adopt(value, dtype)
+    return astype(value, dtype)
+
+
+def _dotted(value: Any, path: str) -> Any:
+    return reduce(attribute, path.split("."), value)
+
+
+_ALWAYS[_dotted] = _dotted
+
+
+def _get_each(getter: Any, value: Any, keys: tuple[Any, ...]) -> Any:
+    found = [getter(value, key) for key in keys]
+    return found[0] if len(found) == 1 else tuple(found)
+
+
+def _refusal(function: Any) -> Unsupported:
+    name = getattr(function, "__qualname__", None) or type(function).__name__
+    owner = getattr(function, "__self__", None)
+    if isinstance(owner, list | dict | set):
+        remedy = "Thousands of threads run an operator at once, so it cannot change a list or a dict."
+    elif function in (str, repr, format) or isinstance(owner, str):
+        remedy = "A GPU has no strings to build. Use arithmetic: the last digit of x is x % 10."
+    elif isinstance(function, type):
+        remedy = "Build a tuple, a NamedTuple or a @ge.struct instead."
+    else:
+        remedy = (
+            "An operator can use arithmetic, branches, loops, math, NumPy's scalar functions and "
+            "functions of your own. Work this out before the call, or write it with those."
+        )
+    return Unsupported(f"{name}() cannot run in a kernel", remedy)

@@ -1,0 +1,152 @@
+"""A program: blocks of typed instructions on real scalars, and the builder that collects them."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuedu.operators.blame import Failure, Place, failure_code
+
+
+class Symbol:
+    """A value that is only known when the program runs. `arithmetic` gives it Python's operators."""
+
+    __array_ufunc__ = None  # so that `np.int32(1) + symbol` is left to the symbol
+
+    def __bool__(self) -> bool:
+        raise TypeError("this value is only known when the operator runs")
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"a number has no attribute {name!r} that compiles")
+
+
+class Scalar(Symbol):
+    """A real number, bool or time. A weak one is a Python bool, int or float, and not a NumPy scalar."""
+
+    def __init__(self, dtype: np.dtype, weak: bool = False) -> None:
+        self.dtype = dtype
+        self.weak = weak
+
+
+class Instruction(NamedTuple):
+    """`result = op(*args)`. Each argument is a Scalar or a NumPy constant."""
+
+    op: str
+    result: Any
+    args: tuple[Any, ...]
+    detail: Any = None
+
+
+@dataclass(eq=False)
+class Block:
+    """Straight-line code. It ends in a "jump" that passes `args`, a "branch" on them, or a "return"."""
+
+    params: list[Scalar] = field(default_factory=list)
+    code: list[Instruction] = field(default_factory=list)
+    exit: str = "return"
+    args: tuple[Any, ...] = ()
+    targets: tuple["Block", ...] = ()
+
+    def end(self, exit: str, args: Any, *targets: "Block") -> None:
+        """Set how the block ends."""
+        self.exit, self.args, self.targets = exit, tuple(args), targets
+
+
+class Program:
+    """A function from leaves to leaves. Programs that compute alike have the same `digest`."""
+
+    def __init__(self, entry: Block, result: np.dtype | None) -> None:
+        self.blocks = _in_order(entry)
+        self.result = result
+        self.can_fail = any(step.op == "fail_if" for block in self.blocks for step in block.code)
+        self.digest = hashlib.sha1(self._listing().encode(), usedforsecurity=False).hexdigest()[:20]
+
+    def _listing(self) -> str:
+        numbers: dict[int, int] = {}
+
+        def names(*values: Any) -> list[str]:
+            return [
+                f"{v.dtype}:{v.tobytes().hex()}"
+                if isinstance(v, np.generic)
+                else f"{getattr(v, 'dtype', '')}%{numbers.setdefault(id(v), len(numbers))}"
+                for v in values
+            ]
+
+        lines = [str(self.result)]
+        for block in self.blocks:
+            lines.append(str(names(block, *block.params)))
+            lines += [f"{s.op} {names(s.result, *s.args)} {s.detail}" for s in block.code]
+            lines.append(f"{block.exit} {names(*block.args, *block.targets)}")
+        return "\n".join(lines)
+
+
+def _in_order(entry: Block) -> list[Block]:
+    """The reachable blocks, each after one of the blocks that lead to it, and so after its dominators."""
+    order, seen = [entry], {entry}
+    for block in order:
+        fresh = [target for target in block.targets if target not in seen]
+        seen.update(fresh)
+        order += fresh
+    return order
+
+
+class Builder:
+    """Where instructions go while a function is being compiled."""
+
+    def __init__(self) -> None:
+        self.entry = self.block = Block()
+        self.place: Callable[[], Place | None] = lambda: None  # the learner's line being compiled
+        self.tables: dict[int, Any] = {}  # what stands for each captured array, by its id
+
+    def parameter(self, dtype: np.dtype) -> Scalar:
+        """Add a parameter to the program."""
+        self.entry.params.append(Scalar(dtype))
+        return self.entry.params[-1]
+
+
+_builder: ContextVar[Builder] = ContextVar("builder")
+current = _builder.get
+
+
+@contextmanager
+def building() -> Iterator[Builder]:
+    """Start a new program."""
+    token = _builder.set(Builder())
+    try:
+        with np.errstate(all="ignore"):
+            yield current()
+    finally:
+        _builder.reset(token)
+
+
+def emit(op: str, dtype: Any, *args: Any, detail: Any = None, weak: bool = False) -> Any:
+    """Write an instruction down. Its result has `dtype`; None means that it has no result."""
+    result = None if dtype is None else Scalar(np.dtype(dtype), weak)
+    current().block.code.append(Instruction(op, result, args, detail))
+    return result
+
+
+def fail_if(condition: Any, message: str) -> None:
+    """Stop the operator, as a Python exception would, when `condition` holds."""
+    if isinstance(condition, Scalar) or condition:
+        code = failure_code(Failure(message, current().place()))
+        emit("fail_if", None, condition if isinstance(condition, Scalar) else np.True_, detail=code)
+
+
+def loop(going: Callable[..., Any], step: Callable[..., Any], *state: Any) -> list[Scalar]:
+    """`while going(*state): state = step(*state)`, on NumPy-typed scalars."""
+    builder = current()
+    head, body, after = Block([Scalar(value.dtype) for value in state]), Block(), Block()
+    builder.block.end("jump", state, head)
+    builder.block = head
+    condition = going(*head.params)
+    builder.block.end("branch", [condition], body, after)
+    builder.block = body
+    stepped = step(*head.params)
+    builder.block.end("jump", stepped, head)
+    builder.block = after
+    return head.params

@@ -1,0 +1,157 @@
+"""Python's own bool, int, float and complex, and the math module, on symbolic numbers.
+
+A compiled Python int has 64 bits. Where Python would go on to more, the operator fails instead of wrapping.
+"""
+
+import cmath
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from gpuedu.operators.blame import Unsupported
+from gpuedu.operators.compiler.casts import INT64, convert, parts, select, weaken
+from gpuedu.operators.compiler.program import Symbol, emit, fail_if
+from gpuedu.operators.compiler.real import c_math
+from gpuedu.operators.compiler.ufuncs import COMPARISONS, apply
+from gpuedu.operators.compiler.values import Complex, dtype_of, kind_of
+
+_USE_UINT64 = "Use np.uint64 values, which wrap, or floats."
+_TOO_BIG = f"OverflowError: a Python int passed 64 bits, the most that it has when compiled. {_USE_UINT64}"
+_DIVISIONS = (np.divide, np.floor_divide, np.remainder, np.divmod)
+
+
+def python_apply(ufunc: np.ufunc, *args: Any) -> Any:
+    """The Python operator that matches `ufunc`, where no operand is a NumPy scalar."""
+    kinds = {kind_of(arg) for arg in args}
+    if ufunc in COMPARISONS or (kinds == {bool} and ufunc.__name__.startswith("bitwise")):
+        return weaken(apply(ufunc, *args))
+    dtype = np.result_type(INT64, *kinds)
+    if ufunc is np.power and not isinstance(args[1], Symbol) and dtype == INT64 and args[1] < 0:
+        dtype = np.dtype(float)
+    if dtype == INT64 and any(type(arg) is int and not -(2**63) <= arg < 2**63 for arg in args):
+        raise Unsupported("a compiled Python int has 64 bits, and this constant needs more", _USE_UINT64)
+    operands = [convert(arg, dtype) for arg in args]
+    if ufunc in _DIVISIONS:
+        fail_if(operands[1] == 0, "ZeroDivisionError: division of Python numbers by zero")
+    result = apply(ufunc, *operands)
+    if dtype == INT64:
+        fail_if(_overflowed(ufunc, operands, result), _TOO_BIG)
+    return tuple(map(weaken, result)) if isinstance(result, tuple) else weaken(result)
+
+
+def _overflowed(ufunc: np.ufunc, operands: list[Any], result: Any) -> Any:
+    a, b = operands[0], operands[-1]
+    if ufunc is np.add:
+        return ((a ^ result) & (b ^ result)) < 0
+    if ufunc is np.subtract:
+        return ((a ^ b) & (a ^ result)) < 0
+    if ufunc is np.multiply:
+        return emit("product_overflows", bool, a, b)
+    if ufunc is np.left_shift:
+        return (result >> b) != a
+    if ufunc is np.power:
+        return abs(convert(a, float) ** convert(b, float)) >= 2.0**63
+    return False
+
+
+def to_int(x: Any) -> Any:
+    """`int(x)`."""
+    if dtype_of(x).kind == "f":
+        fail_if(~(abs(convert(x, float)) < 2.0**63), "ValueError: NaN, infinity or a huge float is no int")
+    elif dtype_of(x) == np.uint64:
+        fail_if(x >= 2**63, _TOO_BIG)
+    return weaken(convert(x, INT64))
+
+
+def _real(x: Any) -> Any:
+    if dtype_of(x).kind == "c":
+        raise TypeError("expected a real number; got a complex one. Use abs(z), z.real or z.imag")
+    return convert(x, float)
+
+
+def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """A math function, which raises where NumPy's would give NaN or infinity."""
+
+    def call(*args: Any) -> Any:
+        operands = [_real(arg) for arg in args]
+        result = function(*operands)
+        finite = reduce(lambda a, b: a & b, [apply(np.isfinite, x) for x in operands])
+        message = f"ValueError: math.{name} got a value outside its domain or range. NumPy's gives NaN or inf."
+        fail_if(finite & ~apply(np.isfinite, result), message)
+        return weaken(result)
+
+    return call
+
+
+def _total(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args: weaken(function(*map(_real, args)))
+
+
+def _ufunc(ufunc: np.ufunc) -> Callable[..., Any]:
+    return lambda *args: apply(ufunc, *args)
+
+
+def _to_whole(ufunc: np.ufunc) -> Callable[..., Any]:
+    return lambda x: to_int(apply(ufunc, x) if dtype_of(x).kind == "f" else x)
+
+
+def rounded(x: Any, digits: int = 0) -> Any:
+    """`np.round(x, digits)`."""
+    if dtype_of(x).kind != "f":
+        return x if digits >= 0 else convert(rounded(convert(x, float), digits), dtype_of(x))
+    scale = 10.0 ** abs(digits)
+    return apply(np.rint, x * scale) / scale if digits >= 0 else apply(np.rint, x / scale) * scale
+
+
+def _isqrt(n: Any) -> Any:
+    n = convert(n, INT64)
+    fail_if(n < 0, "ValueError: math.isqrt got a negative number")
+    near = convert(apply(np.sqrt, n), INT64)
+    return weaken(select(near * near > n, near - 1, near))
+
+
+def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    a, b = _real(a), _real(b)
+    allowed = apply(np.maximum, rel_tol * apply(np.maximum, abs(a), abs(b)), abs_tol)
+    return weaken((a == b) | ((abs(a - b) <= allowed) & apply(np.isfinite, a - b)))
+
+
+def _log(x: Any, *base: Any) -> Any:
+    return apply(np.log, x) / apply(np.log, *base) if base else apply(np.log, x)
+
+
+def _over_ints(ufunc: np.ufunc) -> Callable[..., Any]:
+    return lambda *xs: weaken(reduce(_ufunc(ufunc), [convert(x, INT64) for x in xs]))
+
+
+_PARTIAL = "sqrt exp exp2 expm1 log2 log10 log1p pow asin acos acosh atanh sinh cosh fmod"
+_TOTAL = "sin cos tan atan atan2 tanh asinh cbrt fabs copysign erf erfc"
+PYTHON_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    **{getattr(math, name): _checked(name, c_math(name)) for name in _PARTIAL.split()},
+    **{getattr(math, name): _total(c_math(name)) for name in _TOTAL.split()},
+    **{
+        getattr(math, name): _total(_ufunc(getattr(np, name)))
+        for name in ("isnan", "isinf", "isfinite", "degrees", "radians")
+    },
+    **{getattr(math, name): _to_whole(getattr(np, name)) for name in ("floor", "ceil", "trunc")},
+    math.log: _checked("log", _log),
+    math.gamma: _checked("gamma", c_math("tgamma")),
+    math.lgamma: _checked("lgamma", c_math("lgamma")),
+    math.hypot: _total(lambda *xs: reduce(_ufunc(np.hypot), xs[1:], abs(xs[0]))),
+    math.gcd: _over_ints(np.gcd),
+    math.lcm: _over_ints(np.lcm),
+    math.isqrt: _isqrt,
+    math.isclose: _isclose,
+    **{
+        getattr(cmath, ufunc.__name__): lambda z, ufunc=ufunc: weaken(apply(ufunc, convert(z, complex)))
+        for ufunc in (np.sqrt, np.exp, np.log, np.isnan, np.isinf, np.isfinite)
+    },
+    cmath.phase: lambda z: weaken(apply(np.arctan2, *parts(convert(z, complex))[::-1])),
+    int: to_int,
+    float: lambda x: weaken(_real(x)),
+    complex: lambda x, y=None: weaken(convert(x, complex) if y is None else Complex(_real(x), _real(y))),
+    round: lambda x, digits=None: _to_whole(np.rint)(x) if digits is None else rounded(x, digits),
+}

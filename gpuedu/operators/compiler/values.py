@@ -1,0 +1,143 @@
+"""Symbolic values with parts: complex numbers, structs, small arrays and text."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from gpuedu.memory.items import native, part_of
+from gpuedu.operators.compiler.program import Scalar, Symbol, current
+
+PYTHON_DTYPES: dict[type, np.dtype] = {t: np.dtype(t) for t in (bool, int, float, complex)}
+_PYTHON_TYPES = {dtype: t for t, dtype in PYTHON_DTYPES.items()}
+
+
+class Node:
+    """Something made of `parts` that may be symbolic, and a `tag` that is known when compiling."""
+
+    def __init__(self, tag: Any, parts: Any) -> None:
+        self.tag = tag
+        self.parts = tuple(parts)
+
+    def __copy__(self) -> "Node":
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def with_parts(self, parts: Any) -> Any:
+        """The same thing, made of other parts."""
+        twin = copy(self)
+        twin.parts = tuple(parts)
+        return twin
+
+
+class Complex(Node, Symbol):
+    """A complex number, as its real and imaginary parts."""
+
+    def __init__(self, real: Any, imag: Any, weak: bool = False) -> None:
+        super().__init__((np.result_type(real.dtype, np.complex64), weak), (real, imag))
+        self.dtype, self.weak = self.tag
+
+
+class Struct(Node, Symbol):
+    """A record. Its tag is its dtype, and its parts are its fields."""
+
+
+class Vector(Node, Symbol):
+    """A subarray field, or a small array: a row of numbers, structs or further vectors."""
+
+    def __init__(self, parts: Any) -> None:
+        super().__init__(None, parts)
+
+
+class Text(Node, Symbol):
+    """Fixed-width text or raw bytes. Its tag is its dtype, and its parts are its character codes."""
+
+
+def is_number(value: Any) -> bool:
+    """Whether a value is one number, bool or time, symbolic or not."""
+    return isinstance(value, Scalar | Complex | int | float | complex | np.number | np.bool_ | np.datetime64)
+
+
+def kind_of(number: Any) -> Any:
+    """A number's dtype; or bool, int, float or complex for Python's own, which NumPy treats as weak."""
+    if isinstance(number, Scalar | Complex):
+        return _PYTHON_TYPES[number.dtype] if number.weak else number.dtype
+    if isinstance(number, np.generic):
+        return number.dtype
+    for python_type in PYTHON_DTYPES:
+        if isinstance(number, python_type):
+            return python_type
+    raise TypeError(f"expected a number; got {describe(number)}")
+
+
+def is_weak(number: Any) -> bool:
+    """Whether a number is one of Python's own."""
+    return isinstance(kind_of(number), type)
+
+
+def dtype_of(number: Any) -> np.dtype:
+    """The dtype that holds a number."""
+    return np.dtype(kind_of(number))
+
+
+def is_symbolic(value: Any) -> bool:
+    """Whether any part of a value is only known when the program runs."""
+    if isinstance(value, tuple | list):
+        return any(map(is_symbolic, value))
+    return isinstance(value, Symbol | Node)
+
+
+def describe(value: Any) -> str:
+    """A value's type in a learner's words."""
+    if isinstance(value, Struct):
+        return f"a struct with fields {', '.join(value.tag.names)}"
+    if isinstance(value, Vector | Text):
+        return "an array" if isinstance(value, Vector) else "text"
+    if is_number(value):
+        return f"one {dtype_of(value)} value"
+    if isinstance(value, tuple | list):
+        return f"{len(value)} values"
+    return "None (is a `return` missing?)" if value is None else f"a {type(value).__name__}"
+
+
+def assemble(dtype: np.dtype, leaf: Callable[[], Any]) -> Any:
+    """An item of `dtype`, whose leaves come from calling `leaf` in the order of `memory.items.leaves`."""
+    if dtype.names is not None:
+        return Struct(dtype, [assemble(dtype[name], leaf) for name in dtype.names])
+    if dtype.subdtype is not None:
+        row = np.dtype((dtype.base, dtype.shape[1:]))
+        return Vector([assemble(row, leaf) for _ in range(dtype.shape[0])])
+    if dtype.kind == "c":
+        return Complex(leaf(), leaf())
+    if dtype.kind in "SUV":
+        return Text(native(dtype), [leaf() for _ in range(dtype.itemsize // part_of(dtype).itemsize)])
+    return leaf()
+
+
+def take_apart(item: Any) -> Iterator[Any]:
+    """The leaves of an item that `casts.cast` has given its dtype."""
+    if isinstance(item, Node):
+        for part in item.parts:
+            yield from take_apart(part)
+    elif isinstance(item, np.complexfloating):
+        yield from (item.real, item.imag)
+    else:
+        yield item
+
+
+def lift(value: Any) -> Any:
+    """A constant from outside the operator, in the form that the compiler works on."""
+    if id(value) in current().tables:
+        return current().tables[id(value)]
+    return lift_constant(value)
+
+
+def lift_constant(value: Any) -> Any:
+    """Records become Structs and arrays Vectors, with constants for leaves."""
+    if isinstance(value, np.ndarray):
+        return Vector(map(lift_constant, value)) if value.ndim else lift_constant(value[()])
+    if isinstance(value, np.void) and value.dtype.names is not None:
+        return Struct(value.dtype, [lift_constant(value[name]) for name in value.dtype.names])
+    return value

@@ -1,0 +1,88 @@
+"""Compiling a call for given dtypes: to learn the type of its result, or to get its program."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuedu.errors import OperatorError
+from gpuedu.memory.items import leaves, native
+from gpuedu.operators.blame import OperatorTypeError, blame
+from gpuedu.operators.compiler.casts import INT64, cast, common_dtype
+from gpuedu.operators.compiler.flow import Interpreter
+from gpuedu.operators.compiler.program import Builder, Program, building, current
+from gpuedu.operators.compiler.values import assemble, take_apart
+from gpuedu.operators.fused import Fused
+from gpuedu.operators.functions import Operator
+
+_programs: dict[Hashable, Program] = {}
+_results: dict[Hashable, tuple[Any, ...]] = {}
+
+
+def _arguments(builder: Builder, fused: Fused, dtypes: Sequence[np.dtype]) -> tuple[Any, tuple[Any, ...]]:
+    """A program's parameters are the object's words, then the leaves of each argument."""
+    words = [builder.parameter(INT64) for _ in fused.words]
+    params = iter([builder.parameter(native(leaf.dtype)) for dtype in dtypes for leaf in leaves(dtype)])
+    return fused.symbolic(iter(words)), tuple(assemble(dtype, lambda: next(params)) for dtype in dtypes)
+
+
+def _call(function: Any, *args: Any) -> Any:
+    return function(*args)
+
+
+def program_for(
+    fused: Fused, takes: tuple[np.dtype, ...], gives: np.dtype | None, action: Callable[..., Any] = _call
+) -> Program:
+    """The program for `action(fused, *args)`: by default, a call."""
+    key = (fused.key, takes, gives, action)
+    if key not in _programs:
+
+        def finish(result: Any) -> None:
+            values = [] if gives is None else list(take_apart(cast(result, gives)))
+            current().block.end("return", values)
+
+        with building() as builder:
+            stand_in, args = _arguments(builder, fused, takes)
+            Interpreter(finish).run(action, (stand_in, *args))
+            _programs[key] = Program(builder.entry, gives)
+    return _programs[key]
+
+
+def infer(function: Fused, takes: tuple[np.dtype, ...], like: np.dtype | None = None) -> np.dtype:
+    """The dtype that holds whatever `function` returns for these dtypes. A tuple takes the struct `like`."""
+    key = (function.key, takes)
+    if key not in _results:
+        results: list[Any] = []
+        with building() as builder:
+            interpreter = Interpreter(results.append)
+            interpreter.run(*_arguments(builder, function, takes))
+        _results[key] = results, interpreter.last_place, {}
+    results, place, found = _results[key]
+    if id(like) not in found:
+        if not results:
+            raise OperatorError("the operator never returns: every path raises or loops for ever")
+        try:
+            dtype = common_dtype(results, like)
+            with building():
+                for result in results:
+                    cast(result, dtype)
+        except Exception as error:
+            raise blame(error, place, "returns the wrong thing") from None
+        if len(found) > 64:
+            found.clear()
+        found[id(like)] = dtype, like  # keeps `like`, and so its id, alive
+    return found[id(like)][0]
+
+
+def observe(function: Fused, calls: Sequence[Sequence[Any]], like: np.dtype | None = None) -> np.dtype:
+    """As `infer`, for a function that only plain Python can run: try it on these arguments."""
+    results = [function(*args) for args in calls]  # type: ignore[operator]
+    try:
+        return common_dtype(results, like)
+    except TypeError as error:
+        raise OperatorTypeError(f"the operator returns the wrong thing: {error}") from None
+
+
+def result_dtype(function: Any, *dtypes: Any) -> np.dtype:
+    """The dtype of `function`'s result on items of `dtypes`. Raises OperatorError if it would not compile."""
+    return infer(Operator(function), tuple(native(np.dtype(dtype)) for dtype in dtypes))

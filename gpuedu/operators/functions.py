@@ -1,0 +1,118 @@
+"""A learner's function as an operator, and as a routine with fixed types that a kernel can call."""
+
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from gpuedu.errors import Error
+from gpuedu.memory.records import cast
+from gpuedu.operators.blame import OperatorTypeError, blame_traceback
+from gpuedu.operators.buffers import Buffer
+from gpuedu.operators.compiler.access import Table
+from gpuedu.operators.compiler.flow import is_foreign, unwrapped
+from gpuedu.operators.compiler.program import Scalar, current
+from gpuedu.operators.fingerprint import Fingerprint
+from gpuedu.operators.fused import Fused
+from gpuedu.operators.rebinding import rebound
+
+
+class Operator(Fused):
+    """A function as it is at this moment. `place` puts the arrays that it captures where the engine runs."""
+
+    tables: tuple[Buffer, ...]
+
+    def __init__(self, function: Any, place: Callable[[Any], Buffer] = Buffer.of) -> None:
+        if not callable(function):
+            raise TypeError(f"an operator is a function, such as `lambda a, b: a + b`; got {function!r}")
+        fingerprint = Fingerprint(function)
+        self.function, self._arrays = function, fingerprint.arrays
+        self._plain = function if type(function) is FunctionType else unwrapped(function) or function
+        if any(not isinstance(array, np.ndarray) for array in self._arrays):
+            self._plain = _reading_on_host(self._plain, {})
+        super().__init__(meaning=_Opaque(fingerprint.key), tables=tuple(map(place, self._arrays)))
+
+    @property
+    def name(self) -> str:
+        """What to call the operator in a message or a picture."""
+        name = getattr(self.function, "__name__", "op")
+        return "op" if name == "<lambda>" else name
+
+    def __call__(self, *args: Any) -> Any:
+        try:
+            return self._plain(*args)
+        except Error:
+            raise
+        except Exception as error:
+            if type(error).__name__ == "BdbQuit":  # the learner left the debugger
+                raise
+            raise blame_traceback(error) from error
+
+    def symbolic(self, words: Iterator[Scalar]) -> Any:
+        """The function itself, once the program knows where its captured arrays are."""
+        for array, table in zip(self._arrays, self.tables, strict=True):
+            stand_in = Table((table.symbolic(words), table.shape), ())
+            current().tables[id(array)] = stand_in if table.shape else stand_in.tag[0][()]
+        return self.function
+
+
+class _Opaque(frozenset[Any]):
+    """A key that `Fused` takes whole, without looking inside."""
+
+    def __new__(cls, key: Any) -> "_Opaque":
+        return super().__new__(cls, [key])
+
+
+class _OnHost:
+    """A GPU array for plain Python, which fetches only the items that are asked for."""
+
+    def __init__(self, array: Any) -> None:
+        self._array, self._fetched = array, {}  # type: ignore[var-annotated]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._array, name)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, index: Any) -> Any:
+        if index not in self._fetched:
+            self._fetched[index] = self._array[index].get()[()]
+        return self._fetched[index]
+
+
+def _reading_on_host(value: Any, done: dict[int, Any]) -> Any:
+    if id(value) not in done:
+        done[id(value)] = value
+        if type(value).__module__ == "cupy" and hasattr(value, "shape"):
+            done[id(value)] = value.get()[()] if value.size <= 4096 else _OnHost(value)
+        elif type(value) is FunctionType and not is_foreign(value):
+            done[id(value)] = rebound(value, lambda inner: _reading_on_host(inner, done))
+    return done[id(value)]
+
+
+class Routine(Fused):
+    """A function whose arguments have the dtypes `takes`, and whose result is converted to `dtype`."""
+
+    function: Any
+    takes: tuple[np.dtype, ...]
+    dtype: np.dtype
+
+    def __init__(self, function: Any, takes: tuple[np.dtype, ...], dtype: np.dtype | None) -> None:
+        super().__init__(function=function, takes=takes, dtype=dtype)
+        self._exact = dtype.type if dtype is not None and dtype.kind in "biufc" else None
+
+    def __call__(self, *args: Any) -> Any:
+        result = self.function(*args)
+        if type(result) is self._exact or self.dtype is None:
+            return result
+        try:
+            return cast(result, self.dtype)
+        except (TypeError, ValueError) as error:
+            raise OperatorTypeError(f"the operator returned the wrong thing: {error}") from None
+
+    def symbolic(self, words: Iterator[Scalar]) -> Any:
+        """The function, followed by the conversion."""
+        function, dtype = super().symbolic(words).function, self.dtype
+        return function if dtype is None else lambda *args: cast(function(*args), dtype)

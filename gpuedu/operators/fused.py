@@ -1,0 +1,87 @@
+"""Objects whose methods run as plain Python, or are compiled into the kernel that calls them."""
+
+from collections.abc import Hashable, Iterator
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuedu.memory.items import leaves, native
+from gpuedu.operators.compiler.casts import cast, convert, reinterpret, weaken
+from gpuedu.operators.compiler.program import Scalar
+from gpuedu.operators.compiler.values import assemble, lift_constant, take_apart
+
+_numbers: dict[Hashable, int] = {}
+
+
+def intern(key: Hashable) -> int:
+    """A small number that stands for `key`, and is quick to hash again."""
+    return _numbers.setdefault(key, len(_numbers))
+
+
+class Weak(NamedTuple):
+    """A Python number that is passed at run time and stays weak."""
+
+    value: Any
+
+
+class Fused:
+    """An object made of named parts.
+
+    A part that is a NumPy scalar or `Weak` reaches compiled code at run time, by value, in `words` (64-bit
+    integers). Other parts are compiled in. Two objects with one `key` share their compiled code.
+    """
+
+    key: int
+    words: tuple[int, ...]
+
+    def __init__(self, **parts: Any) -> None:
+        self.__dict__.update(parts)
+        self._parts = parts
+        words: list[int] = []
+        self.key = intern((type(self), *[_describe(part, words) for part in parts.values()]))
+        self.words = tuple(words)
+
+    def symbolic(self, words: Iterator[Scalar]) -> Any:
+        """What stands for this object in a program whose next parameters are its words."""
+        twin = copy(self)
+        twin.__dict__.update({name: _symbolic(part, words) for name, part in self._parts.items()})
+        return twin
+
+
+def _describe(part: Any, words: list[int]) -> Hashable:
+    if isinstance(part, Fused):
+        words += part.words
+        return part.key
+    if isinstance(part, Weak):
+        return Weak, _describe(np.asarray(part.value)[()], words)
+    if isinstance(part, tuple):
+        return tuple([_describe(member, words) for member in part])
+    if not isinstance(part, np.generic):
+        return type(part), part
+    dtype = np.asarray(part).dtype
+    if dtype.kind == "i":
+        words.append(int(part))  # type: ignore[call-overload]
+        return dtype
+    for leaf in take_apart(cast(lift_constant(part), dtype)):
+        words.append(int.from_bytes(leaf.tobytes()[:8], "little", signed=True))
+    return dtype
+
+
+def _symbolic(part: Any, words: Iterator[Scalar]) -> Any:
+    if isinstance(part, Fused):
+        return part.symbolic(words)
+    if isinstance(part, Weak):
+        return Weak(weaken(_symbolic(np.asarray(part.value)[()], words)))
+    if isinstance(part, tuple):
+        return tuple(_symbolic(member, words) for member in part)
+    if not isinstance(part, np.generic):
+        return part
+    dtype = np.asarray(part).dtype
+    dtypes = (native(leaf.dtype) for leaf in leaves(dtype))
+    return assemble(dtype, lambda: _from_word(next(words), next(dtypes)))
+
+
+def _from_word(word: Scalar, dtype: np.dtype) -> Any:
+    bits = convert(word, f"i{min(dtype.itemsize, 8)}")
+    return convert(bits, dtype) if dtype.kind in "bi" else reinterpret(bits, dtype)
