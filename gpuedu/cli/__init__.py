@@ -2,9 +2,16 @@
 
 import typer
 
+from gpuedu.cli import course, grade
+
 app = typer.Typer(
     help="Learn GPU parallel algorithms, with or without a GPU.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(course.start)
+app.command()(course.check)
+app.command()(course.new)
+app.command()(course.build)
+app.command()(grade.grade)

@@ -1,0 +1,131 @@
+"""`gpuedu start`, `check`, `new` and `build`."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpuedu.errors import Error
+
+CourseOption = Annotated[
+    Path | None, typer.Option("--course", help="A course of your own, in place of gpuedu's.")
+]
+OnlyOption = Annotated[
+    list[str] | None, typer.Option("--only", help="Sheets by name or number, such as 1,3.")
+]
+TimeoutOption = Annotated[float, typer.Option(min=0.1, help="The most seconds for one cell, or one check.")]
+TIMEOUT = 20.0
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """End with a message, not a traceback, when the input is at fault."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        yield
+    except (Error, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2) from None
+
+
+def start(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where your copy goes.")] = Path(
+        "gpuedu-course"
+    ),
+    launch: Annotated[bool, typer.Option(help="Open JupyterLab, or only copy.")] = True,
+    solutions: Annotated[bool, typer.Option("--solutions", help="Copy the worked sheets too.")] = False,
+    course: CourseOption = None,
+) -> None:
+    """Copy the course to a folder, and open it in JupyterLab. Files already there are never overwritten."""
+    from gpuedu.course.folder import Course, builtin
+    from gpuedu.course.handout import hand_out
+
+    with plain_errors():
+        copied, kept = hand_out(Course(course) if course else builtin(), folder, solutions=solutions)
+    typer.echo(f"The course is in {folder}. Files copied: {len(copied)}. Left as they were: {len(kept)}.")
+    if launch:
+        notebooks = [
+            path for name in ("notebooks", "exercises") for path in sorted((folder / name).glob("*.ipynb"))
+        ]
+        raise typer.Exit(_jupyterlab(folder.resolve(), [path.resolve() for path in notebooks[:1]]))
+
+
+def _jupyterlab(folder: Path, notebooks: list[Path]) -> int:
+    import os
+    import secrets
+
+    # These win over any Jupyter configuration that would open the server to others. The token is not
+    # put on the command line, where other users could read it.
+    options = ["--ServerApp.ip=127.0.0.1", f"--ServerApp.root_dir={folder}", "--ServerApp.allow_root=True"]
+    start = (
+        "import os, sys; from jupyterlab.labapp import main; "
+        "main([*sys.argv[1:], '--IdentityProvider.token=' + os.environ.pop('GPUEDU_TOKEN')])"
+    )
+    options += [f"--LabApp.default_url=/lab/tree/{path.relative_to(folder).as_posix()}" for path in notebooks]
+    environment = {**os.environ, "GPUEDU_TOKEN": secrets.token_hex(24)}
+    with subprocess.Popen([sys.executable, "-P", "-c", start, *options], cwd=folder, env=environment) as lab:
+        while True:
+            with contextlib.suppress(KeyboardInterrupt):  # JupyterLab hears it too, and asks whether to stop
+                return lab.wait()
+
+
+def check(
+    notebook: Annotated[Path, typer.Argument(help="A sheet, as a notebook or a .py file.")],
+    course: CourseOption = None,
+    timeout: TimeoutOption = TIMEOUT,
+) -> None:
+    """Check every exercise of a sheet, as ge.check would. Exits with 1 unless all are right."""
+    from gpuedu.course import feedback
+    from gpuedu.course.folder import Course, nearby
+    from gpuedu.grading.practice import check_file
+
+    with plain_errors():
+        verdicts, notes = check_file(notebook, Course(course) if course else nearby(notebook.parent), timeout)
+    for text in (*notes, *map(feedback.as_text, verdicts)):
+        typer.echo(text)
+    passed = sum(verdict.status == "passed" for verdict in verdicts)
+    typer.echo(f"{passed} of {len(verdicts)} right.")
+    raise typer.Exit(passed < len(verdicts))
+
+
+def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Start a course of your own, with one example sheet."""
+    from gpuedu.course.handout import new_course
+
+    with plain_errors():
+        new_course(folder)
+    typer.echo(
+        f"Edit solutions/01_first.ipynb and checks/01_first.py in {folder}, then run: gpuedu build {folder}"
+    )
+
+
+def build(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The course's folder.")] = Path(),
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and fail if a starter is stale.")
+    ] = False,
+    only: OnlyOption = None,
+) -> None:
+    """Prove each exercise of a course, and make the starters in exercises/ from solutions/."""
+    from gpuedu.course.build import build as build_sheet
+    from gpuedu.course.folder import Course
+
+    with plain_errors():
+        course, failed = Course(folder), False
+        for path in [] if only else sorted((course.root / "solutions").glob("*.ipynb")):
+            if path.stem not in course.sheets:
+                typer.echo(f"✗ {path.stem}: it has no checks/{path.stem}.py")
+                failed = True
+        for sheet in course.pick(only or []):
+            problems = build_sheet(course, sheet, write=not check)
+            for problem in problems:
+                typer.echo(f"✗ {sheet}: {problem}")
+            if not problems:
+                typer.echo(f"✓ {sheet}: proved {', '.join(each.id for each in course.exercises(sheet))}")
+            failed |= bool(problems)
+    raise typer.Exit(failed)

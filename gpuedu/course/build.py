@@ -1,0 +1,93 @@
+"""`gpuedu build`: make each sheet's starter, and prove that each exercise is fair."""
+
+import contextlib
+import io
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from gpuedu.course import feedback, files, starters
+from gpuedu.course.answer import local
+from gpuedu.course.cells import Namespace, as_python
+from gpuedu.course.folder import Course
+from gpuedu.course.judge import PRACTICE, judge
+from gpuedu.course.model import CourseError, Exercise
+
+# The inputs that learners see, and one set that they do not.
+SEEDS = (PRACTICE, 1)
+
+
+def build(course: Course, sheet: str, *, write: bool = True) -> list[str]:
+    """What is wrong with a sheet. If nothing is, its starter is written, or without `write` compared."""
+    try:
+        solution = starters.read_notebook(course.solution_path(sheet))
+        starter = starters.starter_of(solution)
+        with contextlib.chdir(course.solution_path(sheet).parent):
+            solved, blank = _run(solution, "solution"), _run(starter, "starter")
+            problems = [
+                f"{exercise.id}: {problem}"
+                for exercise in course.exercises(sheet)
+                for problem in _prove(exercise, solved, blank)
+            ]
+        problems += _strays(course, sheet, solved)
+    except CourseError as error:
+        return [str(error)]
+    if problems:
+        return problems
+    path, text = course.starter_path(sheet), starters.notebook_text(starter)
+    if path.is_file() and path.read_text("utf-8", "replace") == text:
+        return []
+    if not write:
+        return [f"exercises/{path.name} is stale. Run `gpuedu build`."]
+    files.write(path, text)
+    return []
+
+
+def _run(notebook: dict[str, Any], what: str) -> Namespace:
+    namespace = Namespace()
+    with namespace.listening(), contextlib.redirect_stdout(io.StringIO()):
+        for cell in notebook["cells"]:
+            try:
+                if cell["cell_type"] == "code":
+                    namespace.run(as_python(cell["source"]))
+            except Exception as error:
+                source = textwrap.indent(cell["source"], "    ")
+                problem = f"Run All stops in the {what}, with {type(error).__name__}: {error}\n{source}"
+                raise CourseError(problem) from error
+    return namespace
+
+
+def _prove(exercise: Exercise, solved: Namespace, blank: Namespace) -> Iterator[str]:
+    solution = solved.variables.get(exercise.name)
+    if exercise.id not in blank.checked or solved.checked.get(exercise.id, ...) is not solution:
+        yield f'the sheet must call ge.check("{exercise.id}", {exercise.name}) on its final answer'
+        return
+    for seed in SEEDS:
+        problems = list(_prove_on(seed, exercise, solution, blank.answer(exercise.id, exercise.name)))
+        yield from (f"with seed {seed}, {problem}" for problem in problems)
+        if problems:
+            return
+
+
+def _prove_on(seed: int | str, exercise: Exercise, solution: Any, starter: Any) -> Iterator[str]:
+    verdict = judge(exercise, local(solution), seed, picture=False)
+    if verdict.status != "passed":
+        yield f"the solution does not pass:\n{feedback.as_text(verdict)}"
+    verdict = judge(exercise, local(starter), seed, picture=False)
+    if verdict.points != 0:
+        remedy = "Set partial=False, or mend" if verdict.status == "failed" else "Mend"
+        yield f"the untouched starter must earn 0. {remedy} the check:\n{feedback.as_text(verdict)}"
+    for number, wrong in enumerate(exercise.wrong, 1):
+        verdict = judge(exercise, local(wrong.answer), seed, picture=False)
+        if (verdict.status, verdict.misconception) != ("failed", wrong.misconception):
+            yield f"wrong answer {number} must fail as {wrong.misconception!r}:\n{feedback.as_text(verdict)}"
+
+
+def _strays(course: Course, sheet: str, solved: Namespace) -> Iterator[str]:
+    ids = {exercise.id for exercise in course.exercises(sheet)}
+    for unknown in sorted(solved.checked.keys() - ids):
+        yield f"the sheet checks {unknown!r}, which checks/{sheet}.py does not define"
+    for other in set(course.sheets) - {sheet}:
+        if any(each.encode() in course.checks_path(other).read_bytes() for each in ids):
+            for doubled in ids & {exercise.id for exercise in course.exercises(other)}:
+                yield f"{doubled}: the sheet {other} has the same id"

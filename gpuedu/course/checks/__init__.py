@@ -1,0 +1,21 @@
+"""Ready-made checks for the common kinds of exercise, and the pieces to write another kind from."""
+
+from gpuedu.course.checks.kernels import kernel
+from gpuedu.course.checks.operators import comparator, key, operator
+from gpuedu.course.checks.results import all_of, function, satisfies, smallest_failure, value
+from gpuedu.course.compare import exactly, same, show
+
+__all__ = [
+    "all_of",
+    "comparator",
+    "exactly",
+    "function",
+    "kernel",
+    "key",
+    "operator",
+    "same",
+    "satisfies",
+    "show",
+    "smallest_failure",
+    "value",
+]

@@ -1,0 +1,115 @@
+"""The check of a kernel: its output, the simulator's findings, and a budget of costs."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuedu.course.answer import Answer
+from gpuedu.course.checks.operators import public
+from gpuedu.course.checks.results import Case, Equal, Inputs
+from gpuedu.course.compare import is_sequence, same, show
+from gpuedu.course.model import Check, Failure, Part
+from gpuedu.course.plain import Aside
+
+_BUGS = {
+    "race": "a race between threads",
+    "divergent-barrier": "a barrier that not every thread reaches",
+    "out-of-bounds": "an index out of bounds",
+    "uninitialized": "a read of memory that was never written",
+    "launch": "a launch that a GPU would refuse",
+    "step-limit": "a kernel that never ends",
+}
+
+
+def kernel(
+    launch: Inputs,
+    expect: Callable[..., Any],
+    *,
+    sizes: Sequence[int],
+    output: int | tuple[int, ...] = -1,
+    budget: Mapping[str, float | Callable[..., float]] | None = None,
+    equal: Equal = same,
+) -> Check:
+    """The answer is a kernel. `launch(rng, n)` gives `(grid, block, *args)`, and it is simulated on those.
+
+    Afterwards `args[output]` must equal `expect(*args)`, as the arguments were before. `budget` gives the
+    most of each of `run.costs` (the least, for "efficiency"), as a number or a function of the arguments.
+    """
+
+    def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
+        cases = [launch(rng, n) for n in sorted(sizes)]
+        limits = [
+            {name: x(*case[2:]) if callable(x) else x for name, x in (budget or {}).items()} for case in cases
+        ]
+        runs = answer.each(
+            _simulate, [(case, output, each) for case, each in zip(cases, limits, strict=True)]
+        )
+        wrong, buggy, costly = [], [], []
+        for case, limit, run in zip(cases, limits, runs, strict=True):
+            match run:
+                case (list(kinds), list(over), _, Aside((got, str(report), dict(costs)))):
+                    bug = _BUGS.get(str(kinds[0]), "") if kinds else ""
+                    if not equal(got, expected := expect(*copy.deepcopy(case[2:]))):
+                        wrong.append(
+                            _failure(case, f"{report}\n{_difference(got, expected)}", bug, expected, got)
+                        )
+                    if kinds:
+                        buggy.append(_failure(case, report, bug))
+                    if over:
+                        lines = [
+                            _overrun(name, costs.get(name), limit[name]) for name in limit if name in over
+                        ]
+                        costly.append(_failure(case, "\n".join(lines), "right, but wasteful"))
+                case _:
+                    wrong.append(_failure(case, f"The kernel did not run to its end. {show(run)}", ""))
+        yield Part("writes the right output", next(iter(wrong), None), 2)
+        yield Part("has no races, stray accesses or divergent barriers", next(iter(buggy), None))
+        if budget:
+            yield Part("keeps within the budget", next(iter(costly), None))
+
+    return check
+
+
+def _simulate(answer: Any, case: Case, output: int | tuple[int, ...], limits: dict[str, float]) -> Any:
+    """Kernels are alike if they have the same bugs and overruns; or, with no bugs, the same output."""
+    run, args = public("simulate")(answer, *case), case[2:]
+    got = args[output] if isinstance(output, int) else tuple(args[each] for each in output)
+    costs = {name: getattr(run.costs, name) for name in limits}
+    over = [n for n, cost in costs.items() if (cost < limits[n] if n == "efficiency" else cost > limits[n])]
+    kinds = sorted({finding.kind for finding in run.findings})
+    report = "\n".join(map(repr, run.findings[:3]))
+    return kinds, over, None if kinds else got, Aside((got, report, costs))
+
+
+def _failure(case: Case, message: str, misconception: str, *expected_and_got: Any) -> Failure:
+    expected, got = map(show, expected_and_got) if expected_and_got else ("", "")
+    return Failure(
+        message.strip()[:3000],
+        given=f"kernel[{case[0]}, {case[1]}]({', '.join(show(arg, 12) for arg in case[2:])})",
+        expected=expected,
+        got=got,
+        misconception=misconception,
+        picture=lambda answer: public("simulate")(answer, *case),
+    )
+
+
+def _difference(got: Any, expected: Any) -> str:
+    place = []
+    while is_sequence(got) and is_sequence(expected) and len(got) == len(expected):
+        index = next((i for i in range(len(got)) if not same(got[i], expected[i])), None)
+        if index is None:
+            break
+        place.append(index)
+        got, expected = got[index], expected[index]
+    return (
+        f"The output first differs at {place}: {show(got)}, not {show(expected)}."
+        if place
+        else "The output differs."
+    )
+
+
+def _overrun(name: str, cost: Any, limit: float) -> str:
+    measured = f"{cost:.4g}" if isinstance(cost, float) else show(cost)
+    return f"`{name}` is {measured}, and must be at {'least' if name == 'efficiency' else 'most'} {limit:g}."

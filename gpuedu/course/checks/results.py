@@ -1,0 +1,174 @@
+"""Checks of what an answer returns or is, and the search for the smallest input that it fails on."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuedu.course.answer import Answer
+from gpuedu.course.compare import exactly, is_sequence, same, show
+from gpuedu.course.model import Check, Failure, Part
+from gpuedu.course.plain import Raised
+
+Case = tuple[Any, ...]
+Inputs = Callable[[np.random.Generator, int], Any]
+Equal = Callable[[Any, Any], bool]
+
+SIZES = (1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 13, 16, 17, 33)
+
+
+def function(
+    inputs: Inputs,
+    expect: Callable[..., Any],
+    *,
+    edges: Sequence[Any] = (),
+    sizes: Sequence[int] = SIZES,
+    probe: Callable[..., Any] | None = None,
+    equal: Equal = same,
+    shrink: bool = False,
+    picture: Callable[..., Any] | None = None,
+    title: str = "gives the right result on random inputs",
+) -> Check:
+    """The answer is a function: `answer(*case)` must equal `expect(*case)`.
+
+    `inputs(rng, n)` makes a case of size n: one argument, or a tuple of them. `edges` are fixed cases.
+    """
+
+    def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
+        def failure(cases: Sequence[Any]) -> Failure | None:
+            return smallest_failure(
+                answer, cases, expect, probe=probe, equal=equal, shrink=shrink, picture=picture
+            )
+
+        yield Part(title, failure([inputs(rng, n) for n in sizes]), 2)
+        if len(edges):
+            yield Part("handles the edge cases", failure(edges))
+
+    return check
+
+
+def value(
+    expected: Any, *, equal: Equal = same, reveal: bool = True, picture: Callable[[Any], Any] | None = None
+) -> Check:
+    """The answer is a prediction. A miss shows the first place that differs, and with `reveal` what is there.
+
+    `expected` may be a function of no arguments, if it takes work to compute.
+    """
+
+    def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
+        got, failure = answer.value(), None
+        right = expected() if callable(expected) and not isinstance(expected, type) else expected
+        if not equal(got, right):
+            where, mine, theirs = _first_difference(got, right, equal)
+            failure = Failure(
+                f"The first difference is in {where}." if where else "That is not what happens.",
+                expected=show(theirs) if reveal else "",
+                got=show(mine),
+                picture=picture if reveal else None,
+            )
+        yield Part("predicts what happens", failure)
+
+    return check
+
+
+def satisfies(title: str, test: Callable[[Any], str | None]) -> Check:
+    """The answer is a value, and many are right. `test(value)` returns what is wrong with it, or None."""
+
+    def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
+        got = answer.value()
+        try:
+            complaint = test(got)
+        except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
+            complaint = f"This is not in the form that the exercise asks for ({error})."
+        yield Part(title, Failure(complaint, got=show(got)) if complaint else None)
+
+    return check
+
+
+def all_of(*checks: Check) -> Check:
+    """The parts of several checks, in turn."""
+
+    def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
+        for each in checks:
+            yield from each(answer, rng)
+
+    return check
+
+
+def smallest_failure(
+    answer: Answer,
+    cases: Sequence[Any],
+    expect: Callable[..., Any],
+    *,
+    probe: Callable[..., Any] | None = None,
+    equal: Equal = same,
+    shrink: bool = False,
+    picture: Callable[..., Any] | None = None,
+    describe: Callable[..., str] | None = None,
+) -> Failure | None:
+    """The smallest case on which `probe(answer, *case)` is not `expect(*case)`, or None if there is none.
+
+    The default probe calls the answer. `shrink` also tries the case with items deleted from its arrays.
+    """
+
+    def first_miss(batch: list[Case]) -> tuple[Case, Any, Any] | None:
+        for case, got in zip(batch, answer.each(probe or _call, batch), strict=True):
+            expected = expect(*copy.deepcopy(case))
+            if isinstance(got, Raised) or not equal(got, expected):
+                return case, got, expected
+        return None
+
+    miss = first_miss(sorted((case if isinstance(case, tuple) else (case,) for case in cases), key=_size))
+    if miss is None:
+        return None
+    while shrink and (smaller := first_miss(list(_deletions(miss[0])))):
+        miss = smaller
+    case, got, expected = miss
+    typed = equal is exactly and isinstance(got, np.ndarray | np.generic)
+    what = "raised an error" if isinstance(got, Raised) else "gave another result"
+    return Failure(
+        f"Your answer {what}. This is the smallest such input that was found.",
+        given=describe(*case) if describe else ", ".join(map(show, case)),
+        expected=show(expected) + (f" as {np.asarray(expected).dtype}" if typed else ""),
+        got=show(got) + (f" as {got.dtype}" if typed else ""),
+        picture=(lambda mine: picture(mine, *case)) if picture else None,
+    )
+
+
+def _call(answer: Any, *args: Any) -> Any:
+    return answer(*args)
+
+
+def _size(case: Case) -> int:
+    return sum(
+        arg.size if isinstance(arg, np.ndarray) else len(arg) if is_sequence(arg) else 1 for arg in case
+    )
+
+
+def _deletions(case: Case) -> Iterator[Case]:
+    """The case with a run of items gone from its first array, and from the others of that length."""
+    lengths = [len(arg) if isinstance(arg, np.ndarray) and arg.ndim else 0 for arg in case]
+    n = next(filter(None, lengths), 0)
+    run = n // 2
+    while run:
+        for start in range(0, n, run):
+            keep = np.r_[:start, min(start + run, n) : n]
+            yield tuple(arg[keep] if length == n else arg for arg, length in zip(case, lengths, strict=True))
+        run //= 2
+
+
+def _first_difference(got: Any, expected: Any, equal: Equal) -> tuple[str, Any, Any]:
+    places: Any = ()
+    if isinstance(got, dict) and isinstance(expected, dict):
+        if got.keys() != expected.keys():
+            return "the keys", list(got), list(expected)
+        places = expected
+    elif is_sequence(got) and is_sequence(expected):
+        if len(got) != len(expected):
+            return "the number of entries", len(got), len(expected)
+        places = range(len(expected))
+    for place in places:
+        if not equal(got[place], expected[place]):
+            return f"entry {place!r}", got[place], expected[place]
+    return "", got, expected

@@ -1,0 +1,74 @@
+"""A verdict in words: as text for a terminal, and as HTML for a notebook or a feedback page.
+
+The HTML has inline styles only, which JupyterLab keeps, and colours that read on light and dark themes.
+"""
+
+import re
+import textwrap
+from html import escape
+
+from gpuedu.course.model import Failure, Verdict
+
+_COLOURS = {"passed": "#009E73", "failed": "#D55E00", "unanswered": "#888888"}
+_MARKS = {"passed": "✓", "failed": "✗", "unanswered": "○"}
+
+
+def headline(verdict: Verdict) -> str:
+    exercise = verdict.exercise
+    worth = f"{exercise.points:g} point{'' if exercise.points == 1 else 's'}"
+    outcome = {
+        "passed": f"right, {worth}",
+        "failed": f"not right yet, {verdict.points or 0:g} of {worth}",
+        "unanswered": "not answered yet",
+    }.get(verdict.status, f"could not be marked ({verdict.status})")
+    return f"{_MARKS.get(verdict.status, '?')} {exercise.id}: {outcome}"
+
+
+def as_text(verdict: Verdict) -> str:
+    lines = [_diagnosis(verdict)] if _diagnosis(verdict) else []
+    for part in verdict.parts:
+        lines.append(f"{'✗' if part.failure else '✓'} {part.title}")
+        if part.failure:
+            rows = [f"{label + ':':9} {text}" for label, text in _evidence(part.failure)]
+            lines.append(textwrap.indent("\n".join([part.failure.message, *rows]), "    "))
+    return "\n".join([headline(verdict), *(textwrap.indent(line, "  ") for line in lines)])
+
+
+def as_html(verdict: Verdict) -> str:
+    out = [f"<div><b>{escape(headline(verdict))}</b></div>"]
+    if diagnosis := _diagnosis(verdict):
+        out.append(f'<div style="margin:.4em 0;white-space:pre-wrap">{prose(diagnosis)}</div>')
+    for part in verdict.parts:
+        status = "failed" if part.failure else "passed"
+        out.append(f'<div><b style="color:{_COLOURS[status]}">{_MARKS[status]}</b> {prose(part.title)}</div>')
+        if part.failure:
+            rows = "".join(
+                f'<div style="display:flex"><span style="flex:0 0 5.5em;opacity:.75">{label}</span>'
+                f'<span style="font-family:monospace;min-width:0">{escape(text)}</span></div>'
+                for label, text in _evidence(part.failure)
+            )
+            style = "margin:.1em 0 .5em 1.3em;white-space:pre-wrap"
+            out.append(f'<div style="{style}"><div>{prose(part.failure.message)}</div>{rows}</div>')
+    if verdict.picture:
+        source, description = map(escape, verdict.picture)
+        out.append(f'<img src="{source}" alt="{description}" style="max-width:100%;margin-top:.5em">')
+    edge = f"border-left:4px solid {_COLOURS.get(verdict.status, '#E69F00')}"
+    return (
+        f'<div style="{edge};padding:.3em .8em;line-height:1.5;overflow-wrap:anywhere">{"".join(out)}</div>'
+    )
+
+
+def prose(text: str) -> str:
+    """`text` as HTML: escaped, with `backticks` as code."""
+    return re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text))
+
+
+def _diagnosis(verdict: Verdict) -> str:
+    if verdict.misconception:
+        return f"Likely cause: {verdict.misconception}. {verdict.advice}".strip()
+    return verdict.advice
+
+
+def _evidence(failure: Failure) -> list[tuple[str, str]]:
+    rows = [("given", failure.given), ("expected", failure.expected), ("got", failure.got)]
+    return [row for row in rows if row[1]]

@@ -1,0 +1,83 @@
+"""From an exercise and an answer to a verdict. `ge.check`, `gpuedu build` and `gpuedu grade` all end here."""
+
+import hashlib
+import html
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpuedu.course.answer import Answer, Lost, has_gap, is_blank, local
+from gpuedu.course.compare import same
+from gpuedu.course.model import Exercise, Part, Verdict, Wrong
+
+# The seed of the inputs that learners see. No `--seed`, being a number, gives the same ones.
+PRACTICE = "practice"
+_IMAGE = re.compile(r"data:image/(png|svg\+xml);base64,[A-Za-z0-9+/=]+")
+
+
+def judge(exercise: Exercise, answer: Answer, seed: int | str = PRACTICE, *, picture: bool = True) -> Verdict:
+    """Run the exercise's check on inputs made from `seed`, and name the misconception if it is known."""
+    try:
+        if answer.ask(is_blank) is True:
+            return Verdict(exercise, "unanswered", 0)
+        parts = _run_check(exercise, answer, seed)
+        if parts[0].failure and answer.ask(has_gap) is True:
+            return Verdict(exercise, "unanswered", 0)
+    except Lost as lost:
+        return Verdict(exercise, lost.status, None, advice=f"Your answer {lost}.")
+    except Exception as error:
+        advice = f"The check itself failed, so this has no mark: {type(error).__name__}: {error}"
+        return Verdict(exercise, "fault", None, advice=advice)
+
+    failures = [part.failure for part in parts if part.failure]
+    if not failures:
+        return Verdict(exercise, "passed", exercise.points, parts)
+    share = sum(part.weight for part in parts if not part.failure) / sum(part.weight for part in parts)
+    verdict = Verdict(exercise, "failed", round(exercise.points * share, 2) if exercise.partial else 0, parts)
+    if known := next((wrong for wrong in exercise.wrong if _behaves_like(answer, wrong)), None):
+        verdict = replace(verdict, misconception=known.misconception, advice=known.advice)
+    else:
+        verdict = replace(verdict, misconception=next(filter(None, (f.misconception for f in failures)), ""))
+    probe = next(filter(None, (failure.picture for failure in failures)), None)
+    return replace(verdict, picture=_draw(answer, probe)) if picture and probe else verdict
+
+
+def _run_check(exercise: Exercise, answer: Answer, seed: int | str) -> tuple[Part, ...]:
+    digest = hashlib.sha256(f"{seed} {exercise.id}".encode()).digest()
+    parts: list[Part] = []
+    with np.errstate(all="ignore"):
+        for part in exercise.check(answer, np.random.default_rng(list(digest))):
+            parts.append(part)
+            if parts[0].failure:
+                break
+    if not parts:
+        raise ValueError("it yields no Part, so it could never fail")
+    return tuple(parts)
+
+
+def _behaves_like(answer: Answer, wrong: Wrong) -> bool:
+    """Whether the wrong answer replies as the learner's did to everything that the check asked."""
+    model = local(wrong.answer)
+    return all(same(results, model._ask(request)) for request, results in answer._transcript)
+
+
+def _draw(answer: Answer, probe: Callable[[Any], Any]) -> tuple[str, str] | None:
+    """The picture, drawn beside the answer. Only an image's bytes and its description are believed."""
+    try:
+        drawn = answer.ask(_image_of, probe)
+    except Lost:
+        return None
+    match drawn:
+        case (str(source), str(description)) if _IMAGE.fullmatch(source):
+            return source, description[:2000]
+    return None
+
+
+def _image_of(value: Any, probe: Callable[[Any], Any]) -> tuple[str, ...]:
+    from gpuedu import views
+
+    tag = views.img(probe(value))
+    return tuple(html.unescape(re.findall(f' {name}="([^"]*)"', tag)[0]) for name in ("src", "alt"))

@@ -1,0 +1,92 @@
+"""What a learner calls in a sheet: `ge.check`, `ge.hint` and `ge.progress`."""
+
+import difflib
+import sys
+from collections import Counter
+from dataclasses import replace
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from gpuedu.course import feedback, folder, record
+from gpuedu.course.answer import local
+from gpuedu.course.judge import judge
+from gpuedu.course.model import CourseError, Exercise
+
+_STEPS = ("a question", "the concept", "an outline")
+_hints_given: Counter[str] = Counter()
+
+
+def check(exercise_id: str, answer: Any) -> None:
+    """Try `answer` on many inputs, and show what it gets right and where it first goes wrong."""
+    course, exercise = _find(exercise_id)
+    verdict = judge(exercise, local(answer), picture=_in_notebook())
+    if verdict.status == "unanswered":
+        advice = (
+            f'Write `{exercise.name}`, run its cell, and check again. Stuck? Try `ge.hint("{exercise.id}")`.'
+        )
+        verdict = replace(verdict, advice=advice)
+    _show(feedback.as_text(verdict), feedback.as_html(verdict))
+    try:
+        record.note(course.name, verdict, Path.cwd())
+    except (OSError, CourseError) as error:
+        print(f"Your progress was not saved: {error}")
+
+
+def hint(exercise_id: str, step: int | None = None) -> None:
+    """Show the next of three hints: a question, the concept, an outline. `step` picks one, from 1 to 3."""
+    _, exercise = _find(exercise_id)
+    if step is None:
+        step = _hints_given[exercise_id] = min(_hints_given[exercise_id] + 1, 3)
+    if step not in (1, 2, 3):
+        raise ValueError(f"step is 1, 2 or 3; got {step!r}")
+    head, body = f"Hint {step} of 3, {_STEPS[step - 1]}:", exercise.hints[step - 1]
+    _show(f"{head} {body}", f'<div style="white-space:pre-wrap"><b>{head}</b> {feedback.prose(body)}</div>')
+
+
+def progress() -> None:
+    """Show which exercises are done, and which is next."""
+    course = folder.nearby(Path.cwd())
+    states = record.read().get(course.name, {})
+    lines, left, count = [], [], 0
+    for sheet in course.sheets:
+        exercises = course.exercises(sheet)
+        todo = [each for each in exercises if states.get(each.id) != "passed"]
+        marks = " ".join({"passed": "✓", "failed": "✗"}.get(states.get(e.id, ""), "·") for e in exercises)
+        name = sheet.ljust(max(map(len, course.sheets)))
+        lines.append(f"{name}  {len(exercises) - len(todo)} of {len(exercises)}  {marks}")
+        left += [f"{each.id} ({each.title}), in exercises/{sheet}.ipynb" for each in todo]
+        count += len(exercises)
+    lines.append(
+        f"{count - len(left)} of {count} done. " + (f"Next: {left[0]}" if left else "That is all of them.")
+    )
+    text = "\n".join(lines)
+    _show(text, f"<pre>{escape(text)}</pre>")
+
+
+def _find(exercise_id: str) -> tuple[folder.Course, Exercise]:
+    if not isinstance(exercise_id, str):
+        raise TypeError('the exercise\'s id comes first, in quotes, as in ge.check("reduce-larger", larger)')
+    courses = (folder.nearby(Path.cwd()), folder.builtin())
+    for course in courses:
+        if exercise := course.find(exercise_id):
+            return course, exercise
+    known = {each.id for course in courses for sheet in course.sheets for each in course.exercises(sheet)}
+    if close := difflib.get_close_matches(exercise_id, known, 1):
+        raise ValueError(f"there is no exercise {exercise_id!r}. Did you mean {close[0]!r}?")
+    raise ValueError(
+        f"there is no exercise {exercise_id!r}. If it is your instructor's own, keep the sheet in the "
+        "exercises folder that it came in, or set GPUEDU_COURSE to the course's folder."
+    )
+
+
+def _in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+def _show(text: str, html: str) -> None:
+    if _in_notebook():
+        sys.modules["IPython"].display.display({"text/plain": text, "text/html": html}, raw=True)
+    else:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        print(text.encode(encoding, "replace").decode(encoding))

@@ -1,0 +1,143 @@
+"""Grading a class: mark each student in parallel, keep each result as it comes, then write the reports."""
+
+import compileall
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from gpuedu.course import files
+from gpuedu.course.folder import Course
+from gpuedu.course.handout import files_in
+from gpuedu.grading import archives, intake, marks, reports
+from gpuedu.grading.isolation import PACKAGE, Isolation
+from gpuedu.grading.process import GradingError, strongest_isolation
+from gpuedu.grading.rows import Row
+from gpuedu.grading.runner import Settings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`reused` counts the students whose marks were kept from an earlier run."""
+
+    rows: list[Row]
+    sheets: list[str]
+    isolation: Isolation
+    reused: int
+    ignored: list[str]
+
+
+def grade(
+    source: Path,
+    out: Path,
+    course: Course,
+    *,
+    timeout: float,
+    only: Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    due: datetime | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Outcome:
+    """Grade `source` into the folder `out`. Without `only`, the sheets that anyone handed in count."""
+    if out.resolve() == source.resolve():
+        raise GradingError("--out must be a folder of its own, not the submissions' folder")
+    wanted = course.pick(list(only))
+    for sheet in course.sheets:
+        course.exercises(sheet)  # a broken check stops the run now, not student by student
+    with archives.entries_of(source, skip=out) as entries:
+        students, ignored = intake.students_in(entries, course.sheets, due)
+        if not students:
+            raise GradingError(f"{source} holds no submissions")
+        (out / ".marks").mkdir(parents=True, exist_ok=True)
+        # A confined worker cannot keep the bytecode that it compiles.
+        compileall.compile_dir(PACKAGE, quiet=2)
+        isolation = strongest_isolation([source, out, course.root, course.root / "solutions"])
+        settings = Settings(isolation, seed, timeout, course.root / "exercises")
+        store = _Store(out / ".marks", course, wanted, settings)
+        with ThreadPoolExecutor(jobs or _cores()) as pool:
+            try:
+                tasks = [pool.submit(store.mark, student) for student in students]
+                on_progress(0, len(tasks))
+                for done, task in enumerate(as_completed(tasks), 1):
+                    task.result()
+                    on_progress(done, len(tasks))
+            except BaseException:
+                settings.stop.set()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    sheets = wanted if only else sorted(store.handed_in)
+    if not sheets:
+        problem = "; ".join(store.load(students[0])["problems"])
+        raise GradingError(
+            f"nobody in {source} handed in a sheet of the course {course.name!r} ({students[0].name}: "
+            f"{problem}). "
+            "For your own exercises, add --course."
+        )
+
+    def results() -> Iterator[tuple[intake.Student, marks.Json]]:
+        for student in students:
+            yield student, marks.complete(store.load(student), course, sheets)
+
+    rows = reports.write_all(out, results(), course, sheets, settings)
+    store.forget_all_but(students)
+    return Outcome(rows, sheets, isolation, len(store.reused), ignored)
+
+
+class _Store:
+    """Each student's marks on disk, so that memory stays flat and a run can resume."""
+
+    def __init__(self, folder: Path, course: Course, sheets: list[str], settings: Settings) -> None:
+        self._folder, self._course, self._sheets, self._settings = folder, course, sheets, settings
+        sources = [
+            *files_in(course.root / "checks"),
+            *files_in(settings.data),
+            *sorted(PACKAGE.rglob("*.py")),
+        ]
+        digest = hashlib.sha256(
+            repr((sheets, settings.seed, settings.timeout, settings.isolation.kind)).encode()
+        )
+        for path in sources:
+            digest.update(path.read_bytes())
+        self._salt = digest.hexdigest()
+        self.handed_in: set[str] = set()
+        self.reused: list[str] = []
+
+    def mark(self, student: intake.Student) -> None:
+        try:
+            work = marks.read_work(student)
+            digest, kept = work.digest(self._salt), self.load(student)
+            if kept.get("digest") == digest:
+                self.reused.append(student.name)
+                self.handed_in.update(kept["sheets"])
+                return
+            result = marks.mark_work(work, self._course, self._sheets, self._settings)
+            if all(each["status"] != "fault" for each in marks.exercises_of(result).values()):
+                result["digest"] = digest
+        except Exception as error:
+            problem = f"a fault in the grader: {type(error).__name__}: {error}"
+            result = {"sheets": {}, "problems": [problem], "fault": True}
+        self.handed_in.update(result["sheets"])
+        files.write(self._path(student), json.dumps({"format": reports.FORMAT, **result}))
+
+    def load(self, student: intake.Student) -> marks.Json:
+        try:
+            return dict(json.loads(self._path(student).read_bytes()))
+        except (OSError, ValueError):
+            return {}
+
+    def forget_all_but(self, students: list[intake.Student]) -> None:
+        for path in set(self._folder.iterdir()) - {self._path(student) for student in students}:
+            path.unlink()
+
+    def _path(self, student: intake.Student) -> Path:
+        return self._folder / f"{reports.file_stem(student)}.json"
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,48 @@
+"""A made-up class that handed in the first sheet through Canvas, to try grading on and to time it with."""
+
+import copy
+import zipfile
+from pathlib import Path
+
+from gpuedu.course import files, starters
+from gpuedu.course.folder import builtin
+
+SHEET = "01_reduce"
+_PLAIN_MAX = "def farther(a, b):\n    return max(a, b)"
+_DROPS_SIGN = "def farther(a, b):\n    return max(abs(a), abs(b))"
+_ONE_LEFT = "def one_round(items, op):\n    return [op(a, b) for a, b in zip(items[::2], items[1::2])]"
+_HALVES = "def depth(n):\n    return int(np.log2(n))"
+_ADDS = "def join(a, b):\n    return a.value * 10 + b.value, a.scale * b.scale"
+# What each student added at the end of a right sheet. The last definition counts.
+_HABITS = [
+    [],
+    [_PLAIN_MAX, _ONE_LEFT, _ADDS],
+    ["%matplotlib inline\n!pip install gpuedu"],
+    [_HALVES, _ADDS],
+    [_DROPS_SIGN],
+    [_ONE_LEFT, "print(undefined_name)"],
+    [],
+    [_HALVES, _ONE_LEFT, "def join(a, b):\n    raise NotImplementedError"],
+    ["import os\n\ndef farther(a, b):\n    os._exit(0)"],
+]
+
+
+def write_class(folder: Path, size: int = 12) -> tuple[Path, Path]:
+    """Write the class's download and gradebook export. One file is cut short; one student is absent."""
+    solution = starters.read_notebook(builtin().solution_path(SHEET))
+    points = sum(exercise.points for exercise in builtin().exercises(SHEET))
+    download, export = folder / "example-class.zip", folder / "example-export.csv"
+    with files.replacing(download) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number in range(1, size + 1):
+            notebook = copy.deepcopy(solution)
+            for source in (f"# example student {number}", *_HABITS[(number - 1) % len(_HABITS)]):
+                cell: dict = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
+                notebook["cells"].append(cell | {"id": f"added-{len(notebook['cells'])}", "source": source})
+            text = starters.notebook_text(notebook)
+            late = "_LATE" if number % 7 == 0 else ""
+            name = f"example{number:03}{late}_{1000 + number}_{50000 + number}_{SHEET}.ipynb"
+            archive.writestr(name, text[:500] if number == size else text)
+    lines = ["Student,ID,Section,Sheet 1 (4001)", f"    Points Possible,,,{points:.2f}"]
+    lines += [f'"Example, {number:03}",{1000 + number},Made-up class,' for number in range(1, size + 2)]
+    files.write(export, "\n".join(lines) + "\n")
+    return download, export

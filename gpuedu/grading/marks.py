@@ -1,0 +1,201 @@
+"""One student's marks: which of their files counts for each sheet, and what it earns."""
+
+import functools
+import hashlib
+import json
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gpuedu.course import feedback
+from gpuedu.course.folder import Course
+from gpuedu.course.model import Verdict
+from gpuedu.grading import archives, documents, runner
+from gpuedu.grading.documents import Unreadable
+from gpuedu.grading.intake import Student, Upload
+
+MAX_COPIES = 8
+_CODE = (".ipynb", ".py", ".json", ".txt", "")
+Json = dict[str, Any]
+_trial = threading.Lock()
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    cells: tuple[str, ...]
+    upload: Upload
+
+
+@dataclass
+class Work:
+    """What could be read of a student's uploads. `problems` holds each refusal, with its attempt."""
+
+    files: list[File] = field(default_factory=list)
+    problems: list[tuple[float, str]] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+    _bytes: int = 0
+    _count: int = 0
+
+    def digest(self, salt: str) -> str:
+        """Changes whenever the marks could."""
+        files = [(file.name, file.cells, file.upload.attempt, file.upload.late) for file in self.files]
+        return hashlib.sha256(json.dumps([salt, files, self.problems, self.others]).encode()).hexdigest()
+
+
+def read_work(student: Student) -> Work:
+    work = Work()
+    try:
+        for upload in student.uploads:
+            _read(work, upload, upload.entry, "/".join(upload.entry.parts[1:] or upload.entry.parts), 0)
+    except OverflowError as limit:
+        work.problems.append((max(upload.attempt for upload in student.uploads), str(limit)))
+    return work
+
+
+def _read(work: Work, upload: Upload, entry: archives.Entry, name: str, depth: int) -> None:
+    work._count += 1
+    if work._count > archives.MAX_FILES:
+        raise OverflowError(f"{name}: it is past the limit of {archives.MAX_FILES:,} files a student")
+    if work._bytes > archives.MAX_STUDENT_BYTES:
+        raise OverflowError(
+            f"{name}: it is past the limit of {archives.MAX_STUDENT_BYTES >> 20} MB a student"
+        )
+    if entry.suffix not in (*_CODE, ".zip"):
+        work.others.append(name)
+        return
+    try:
+        data = entry.read()
+        work._bytes += len(data)
+        if entry.suffix != ".zip" and not data.startswith(b"PK\3\4"):
+            work.files.append(File(name, tuple(documents.read_cells(data)), upload))
+        elif depth == archives.MAX_NESTING:
+            raise Unreadable(f"zips are nested more than {archives.MAX_NESTING} deep")
+        else:
+            for inner in archives.unzip(data):
+                _read(work, upload, inner, "/".join([name, *inner.parts]), depth + 1)
+    except Unreadable as reason:
+        if entry.suffix in (".ipynb", ".py", ".zip") and not name.endswith("__init__.py"):
+            work.problems.append((upload.attempt, f"{name}: {reason}"))
+        else:
+            work.others.append(name)
+
+
+def mark_work(work: Work, course: Course, sheets: Sequence[str], settings: runner.Settings) -> Json:
+    """For each of `sheets` that was handed in, its marks; and what could not be read."""
+    holds = [(file, documents.sheets_in(file.cells, course)) for file in work.files]
+    modules = {
+        f.name.rpartition("/")[2][:-3]: "\n".join(f.cells) for f in work.files if f.name.endswith(".py")
+    }
+    marked: Json = {}
+    for sheet in sheets:
+        ranks = [((found[sheet], file.upload.attempt), file) for file, found in holds if sheet in found]
+        if not ranks:
+            continue
+        latest = max(rank for rank, _ in ranks)
+        copies = list({file.cells: file for rank, file in ranks if rank == latest}.values())
+        # Within one attempt nothing says which copy is meant, so the best counts.
+        tried = [_mark_file(file, course, sheet, settings, modules) for file in copies[:MAX_COPIES]]
+        marked[sheet] = best = max(
+            tried, key=lambda each: sum(e["points"] or 0 for e in each["exercises"].values())
+        )
+        if len(ranks) > 1:
+            why = "the best of the latest attempt" if len(copies) > 1 else "the latest"
+            best["notes"].insert(0, f"{len(ranks)} files hold this sheet. This one counts, as {why}.")
+        best["doubtful"] = len(copies) > MAX_COPIES or any(when >= latest[1] for when, _ in work.problems)
+    problems = [problem for _, problem in work.problems]
+    if not problems and not any(found for _, found in holds):
+        names = ", ".join([*(file.name for file in work.files), *work.others][:5])
+        problems = [f"no sheet of this course is in {names}" if names else "there are no files"]
+    return {"sheets": marked, "problems": problems[:20]}
+
+
+def _mark_file(
+    file: File, course: Course, sheet: str, settings: runner.Settings, modules: dict[str, str]
+) -> Json:
+    verdicts, notes = runner.mark(documents.prepare(file.cells), course.exercises(sheet), settings, modules)
+    if any(verdict.status == "failed" for verdict in verdicts):
+        with _trial:
+            unfair = _unpassable(course, sheet, settings)
+        verdicts = [unfair.get(v.exercise.id, v) if v.status == "failed" else v for v in verdicts]
+    exercises = {verdict.exercise.id: as_json(verdict) for verdict in verdicts}
+    return {"file": file.name, "late": file.upload.late, "notes": notes, "exercises": exercises}
+
+
+@functools.lru_cache(maxsize=64)
+def _unpassable(course: Course, sheet: str, settings: runner.Settings) -> dict[str, Verdict]:
+    """The exercises that the course's own solution fails here, with this seed. They cost nobody marks."""
+    if not course.solution_path(sheet).is_file():
+        return {}
+    cells = documents.prepare(documents.read_cells(course.solution_path(sheet).read_bytes()))
+    verdicts, _ = runner.mark(cells, course.exercises(sheet), replace(settings, pictures=False), {})
+    advice = "The course's own solution fails this check on the grading machine, so it has no mark."
+    return {
+        verdict.exercise.id: Verdict(verdict.exercise, "fault", None, advice=advice)
+        for verdict in verdicts
+        if verdict.status in ("failed", "unanswered")
+    }
+
+
+def as_json(verdict: Verdict) -> Json:
+    return {
+        "status": verdict.status,
+        "points": verdict.points,
+        "max": verdict.exercise.points,
+        "misconception": verdict.misconception,
+        "text": feedback.as_text(verdict),
+        "html": feedback.as_html(verdict),
+    }
+
+
+def complete(marks: Json, course: Course, sheets: Sequence[str]) -> Json:
+    """`marks` with every sheet that was set, a total and a status.
+
+    What could not be marked has None for its points, and so has a total that would be an unearned zero.
+    """
+    absent = "fault" if marks.get("fault") else "unreadable" if marks["problems"] else "missing"
+    filled = {}
+    for sheet in sheets:
+        blanks = (
+            Verdict(each, absent, 0 if absent == "missing" else None) for each in course.exercises(sheet)
+        )
+        filled[sheet] = marks["sheets"].get(sheet) or {
+            "file": None,
+            "late": False,
+            "notes": [],
+            "exercises": {verdict.exercise.id: as_json(verdict) for verdict in blanks},
+        }
+    results = list(exercises_of({"sheets": filled}).values())
+    total = round(sum(each["points"] or 0 for each in results), 2)
+    unmarked = any(each["points"] is None for each in results)
+    flags = list(_flags(filled))
+    return {
+        "total": None if (unmarked and not total) or not marks["sheets"] else total,
+        "max": sum(each["max"] for each in results),
+        "status": "; ".join(flags) or "ok",
+        "review": not marks["sheets"] or unmarked or any(flag.startswith("unreadable") for flag in flags),
+        "problems": marks["problems"],
+        "sheets": {
+            name: {k: v for k, v in sheet.items() if k != "doubtful"} for name, sheet in filled.items()
+        },
+    }
+
+
+def exercises_of(marks: Json) -> Json:
+    return {name: result for sheet in marks["sheets"].values() for name, result in sheet["exercises"].items()}
+
+
+def _flags(sheets: Json) -> Iterator[str]:
+    for status in ("fault", "unreadable", "timeout", "crashed", "missing"):
+        names: list[str] = []
+        for name, sheet in sheets.items():
+            results = sheet["exercises"]
+            hit = [each for each, result in results.items() if result["status"] == status]
+            # A file that could not be read may have been the one that was meant.
+            doubtful = sheet.get("doubtful") and any(each["status"] != "passed" for each in results.values())
+            names += [name] if len(hit) == len(results) or (doubtful and status == "unreadable") else hit
+        if names:
+            yield f"{status}: {' '.join(names)}"
+    if any(sheet["late"] for sheet in sheets.values()):
+        yield "late"

@@ -1,0 +1,30 @@
+"""`gpuedu check`: a learner's own sheet, run as the grader runs it, on the inputs that `ge.check` uses."""
+
+from pathlib import Path
+
+from gpuedu.course import record
+from gpuedu.course.folder import Course
+from gpuedu.course.judge import PRACTICE
+from gpuedu.course.model import Verdict
+from gpuedu.grading import documents, runner
+from gpuedu.grading.isolation import Isolation
+from gpuedu.grading.process import GradingError
+
+
+def check_file(path: Path, course: Course, timeout: float) -> tuple[list[Verdict], list[str]]:
+    """A verdict for each exercise of the sheet in `path`, and notes on its cells. Progress is recorded."""
+    try:
+        cells = documents.read_cells(path.read_bytes())
+    except documents.Unreadable as reason:
+        raise GradingError(f"cannot read {path}: {reason}") from None
+    exercises = [each for sheet in documents.sheets_in(cells, course) for each in course.exercises(sheet)]
+    if not exercises:
+        raise GradingError(f"{path} holds no sheet of the course {course.name!r}. For another, add --course.")
+    settings = runner.Settings(
+        Isolation("process"), PRACTICE, timeout, course.root / "exercises", pictures=False
+    )
+    modules = {each.stem: each.read_text("utf-8-sig", "replace") for each in path.parent.glob("*.py")}
+    verdicts, notes = runner.mark(documents.prepare(cells), exercises, settings, modules)
+    for verdict in verdicts:
+        record.note(course.name, verdict, path.resolve().parent)
+    return verdicts, notes

@@ -1,0 +1,36 @@
+"""One student's line in the class's tables."""
+
+from dataclasses import dataclass
+
+from gpuedu.grading.intake import Student
+from gpuedu.grading.marks import Json, exercises_of
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`points` and `misconceptions` are by exercise. `review` says that a person should look."""
+
+    name: str
+    system: str
+    ids: tuple[str, ...]
+    points: dict[str, float | None]
+    misconceptions: dict[str, str]
+    total: float | None
+    max: float
+    status: str
+    review: bool
+    problems: list[str]
+    page: str
+
+    @classmethod
+    def of(cls, student: Student, marks: Json, page: str) -> "Row":
+        results = exercises_of(marks)
+        return cls(
+            student.name,
+            student.system,
+            student.ids,
+            {name: result["points"] for name, result in results.items()},
+            {name: result["misconception"] for name, result in results.items() if result["misconception"]},
+            **{key: marks[key] for key in ("total", "max", "status", "review", "problems")},
+            page=page,
+        )

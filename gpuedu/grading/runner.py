@@ -1,0 +1,148 @@
+"""Marking one file: run its cells in a worker, then judge each answer from outside.
+
+A statement that hangs or kills the worker is dropped, and the rest are run again in a new one.
+"""
+
+import ast
+import contextlib
+import functools
+import re
+import shutil
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gpuedu.course import feedback, plain
+from gpuedu.course.answer import Answer, Lost
+from gpuedu.course.judge import judge
+from gpuedu.course.model import Exercise, Verdict
+from gpuedu.grading.documents import Cell
+from gpuedu.grading.isolation import Isolation
+from gpuedu.grading.process import Process, scratch_folder
+
+MAX_LOST = 12
+# Checks were written for one thread. They take turns, and let go while they wait for a worker.
+_turn = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`data` is a folder whose files, notebooks apart, a sheet finds beside it."""
+
+    isolation: Isolation
+    seed: int | str
+    timeout: float
+    data: Path
+    pictures: bool = True
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+def mark(
+    cells: list[Cell], exercises: Sequence[Exercise], settings: Settings, modules: dict[str, str]
+) -> tuple[list[Verdict], list[str]]:
+    """A verdict for each exercise, and notes on the cells that went wrong."""
+    with scratch_folder() as scratch, contextlib.closing(_Run(cells, settings, scratch, modules)) as run:
+        if settings.data.is_dir():
+            clutter = shutil.ignore_patterns("*.ipynb", ".*")
+            shutil.copytree(
+                settings.data, scratch, ignore=clutter, dirs_exist_ok=True, copy_function=shutil.copyfile
+            )
+        if any("matplotlib" in cell.source for cell in cells):
+            for fonts in _font_lists():
+                shutil.copy(fonts, scratch)
+        verdicts = [run.judge(exercise) for exercise in exercises]
+        return verdicts, [run.notes[place] for place in sorted(run.notes)][:20]
+
+
+class _Run:
+    def __init__(self, cells: list[Cell], settings: Settings, scratch: Path, modules: dict[str, str]) -> None:
+        self._cells, self._settings = cells, settings
+        self._start = functools.partial(Process, settings.isolation, scratch, modules, settings.stop)
+        self._process: Process | None = None
+        self._lost: dict[tuple[int, int], Lost] = {}
+        self.notes: dict[tuple[int, int], str] = {}
+
+    def close(self) -> None:
+        if self._process:
+            self._process.end()
+
+    def judge(self, exercise: Exercise) -> Verdict:
+        process, left = self._ready(), self._settings.timeout
+
+        def send(request: bytes) -> bytes:
+            nonlocal left
+            _turn.release()
+            began = time.monotonic()
+            try:
+                return process.ask(("ask", exercise.id, exercise.name, request), left)
+            finally:
+                left -= time.monotonic() - began
+                _turn.acquire()
+
+        with _turn:
+            verdict = judge(exercise, Answer(send), self._settings.seed, picture=self._settings.pictures)
+        if verdict.status in ("unanswered", "failed"):
+            undefined = re.findall(
+                r"NameError: name '(\w+)'|`(\w+)` is not defined", feedback.as_text(verdict)
+            )
+            needed = {exercise.name, *(first or second for first, second in undefined)}
+            for (number, index), lost in self._lost.items():
+                if needed.intersection(_bound((self._cells[number].statements or [])[index])):
+                    return Verdict(
+                        exercise, lost.status, None, advice=f"It needs code cell {number + 1}, which {lost}."
+                    )
+        return verdict
+
+    def _ready(self) -> Process:
+        """A worker that has run every statement that can be run."""
+        while not (self._process and self._process.alive):
+            self._process = self._start()
+            with contextlib.suppress(Lost):
+                for number in range(len(self._cells)):
+                    self._run_cell(self._process, number)
+        return self._process
+
+    def _run_cell(self, process: Process, number: int) -> None:
+        cell, deadline = self._cells[number], time.monotonic() + self._settings.timeout
+        if cell.statements is None:
+            self.notes[number, 0] = f"Code cell {number + 1} has a syntax error, so it did not run."
+        for index, statement in enumerate(cell.statements or ()):
+            place, where = (number, index), f"Code cell {number + 1}, line {statement.lineno}"
+            if len(self._lost) >= MAX_LOST and place > max(self._lost) and not _only_defines(statement):
+                self._lost[place] = Lost("timeout", "was skipped, as so many before it did not finish")
+            if place in self._lost:
+                continue
+            try:
+                reply = process.ask(("run", cell.source, index), deadline - time.monotonic())
+            except Lost as lost:
+                self._lost[place], self.notes[place] = lost, f"{where} {lost}, and was left out."
+                raise
+            with contextlib.suppress(ValueError):
+                if isinstance(error := plain.loads(reply), plain.Raised):
+                    self.notes[place] = f"{where} raised {error}"
+
+
+def _only_defines(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.FunctionDef) and not statement.decorator_list
+
+
+def _bound(statement: ast.stmt) -> Iterator[str]:
+    """The names that a statement may give values to."""
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name
+
+
+@functools.cache
+def _font_lists() -> list[Any]:
+    """Matplotlib's list of fonts, which would take every worker seconds to make again."""
+    import matplotlib.font_manager
+
+    return list(Path(matplotlib.get_cachedir()).glob("fontlist-*.json"))

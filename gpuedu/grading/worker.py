@@ -1,0 +1,110 @@
+"""The learner's process. It runs their cells and a check's probes, and decides nothing.
+
+It trusts what the grader sends. The grader trusts nothing that it sends back.
+"""
+
+import contextlib
+import importlib.abc
+import importlib.util
+import os
+import pickle
+import queue
+import sys
+import threading
+from typing import Any, BinaryIO
+
+from gpuedu.course import plain
+from gpuedu.course.answer import serve
+from gpuedu.course.cells import Namespace
+from gpuedu.grading import landlock
+
+MAX_MESSAGE = 32 * 2**20
+MAX_MEMORY = 2 * 2**30
+MAX_FILE = 64 * 2**20
+OUT_OF_MEMORY = 77
+
+
+def send(pipe: Any, message: bytes) -> None:
+    pipe.write(len(message).to_bytes(4, "big") + message)
+    pipe.flush()
+
+
+def receive(pipe: Any) -> bytes:
+    """The next message. Raises EOFError if the other side has gone, or does not speak properly."""
+    head = pipe.read(4)
+    size = int.from_bytes(head, "big")
+    if len(head) < 4 or size > MAX_MESSAGE or len(message := pipe.read(size)) < size:
+        raise EOFError
+    return bytes(message)
+
+
+def main() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # From here `input()` finds nothing, and output goes nowhere.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    readable, modules = pickle.loads(receive(requests))
+    _limit_resources()
+    if readable is not None:
+        landlock.confine(*readable)
+    sys.path.append(os.getcwd())
+    sys.meta_path.append(_Siblings(modules))
+
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    send(replies, b"")
+    namespace, process = Namespace(), os.getpid()
+    try:
+        while True:
+            action, *args = pickle.loads(inbox.get())
+            reply = _run(namespace, *args) if action == "run" else serve(namespace.answer(*args[:2]), args[2])
+            if os.getpid() != process:  # the learner's code forked
+                os._exit(0)
+            send(replies, reply)
+    except MemoryError:
+        os._exit(OUT_OF_MEMORY)
+
+
+def _run(namespace: Namespace, source: str, index: int) -> bytes:
+    try:
+        with namespace.listening():
+            namespace.run(source, index)
+    except MemoryError:
+        raise
+    except BaseException as error:
+        return plain.dumps(plain.Raised(type(error).__name__, str(error)[:300]))
+    return plain.dumps(None)
+
+
+def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[bytes]) -> None:
+    """Pass on requests. If the grader dies, end too, even in the middle of an endless loop."""
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            inbox.put(receive(requests))
+    os._exit(1)
+
+
+def _limit_resources() -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    # Address space runs well ahead of memory in use, which the grader watches from outside.
+    limits = {resource.RLIMIT_AS: 2 * MAX_MEMORY, resource.RLIMIT_FSIZE: MAX_FILE, resource.RLIMIT_CORE: 0}
+    for kind, limit in limits.items():
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(kind, (limit, limit))
+
+
+class _Siblings(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Lets a sheet import the other `.py` files that its student handed in, without writing them anywhere."""
+
+    def __init__(self, sources: dict[str, str]) -> None:
+        self._sources = sources
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        return importlib.util.spec_from_loader(name, self) if name in self._sources else None
+
+    def exec_module(self, module: Any) -> None:
+        exec(compile(self._sources[module.__name__], f"<{module.__name__}>", "exec"), vars(module))
