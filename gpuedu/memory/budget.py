@@ -11,7 +11,7 @@ MOST_THREADS = 1024
 
 @dataclass(frozen=True, repr=False)
 class Budget(Shown):
-    """A block in which each thread keeps `bytes_per_thread` in shared memory, for each of `rank` axes if given."""
+    """A block whose threads each keep some bytes in shared memory: for each of `rank` axes, if given."""
 
     threads: int
     bytes_per_thread: int
@@ -40,7 +40,7 @@ class Budget(Shown):
 def launch_budget(
     threads: int, bytes_per_thread: int, *, rank: int | None = None, limit: int = SHARED_LIMIT
 ) -> Budget:
-    """Whether a block's shared memory fits in `limit` bytes. With `rank`, a thread needs its bytes for each axis."""
+    """Whether a block's shared memory fits in `limit` bytes. With `rank`, the bytes are for each axis."""
     threads = _positive("threads", threads)
     if threads > MOST_THREADS:
         raise ValueError(

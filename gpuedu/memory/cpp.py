@@ -103,8 +103,9 @@ class _Writer:
         for i, (member, (kind, extent)) in enumerate(zip(members, types, strict=True)):
             if member.offset < end:
                 raise LayoutError(
-                    f"the field {member.name!r} starts at byte {member.offset}, inside {members[i - 1].name!r}. "
-                    "The members of a C++ struct cannot overlap: leave one out, or pass abi='cuda'."
+                    f"the field {member.name!r} starts at byte {member.offset}, inside "
+                    f"{members[i - 1].name!r}. The members of a C++ struct cannot overlap: "
+                    "leave one out, or pass abi='cuda'."
                 )
             pad(member.offset, needs[i])
             explicit = f"alignas({needs[i]}) " if member.align > 1 and not packed else ""

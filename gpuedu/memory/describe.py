@@ -1,4 +1,4 @@
-"""`ge.layout`: read the layout of a dtype, an array, a struct class, a ctypes Structure or a list of fields."""
+"""`ge.layout`: the layout of a dtype, an array, a struct class, a ctypes Structure or a list of fields."""
 
 import ctypes
 import math

@@ -12,7 +12,7 @@ def round_up(number: int, multiple: int) -> int:
 
 
 def tightest_order(fields: Sequence[tuple[int, int]], align: int = 1) -> list[int]:
-    """The positions of (size, alignment) pairs in an order of least total size; as they are, if that is one."""
+    """The positions of (size, alignment) pairs in an order of least size; unmoved, if they are in one."""
     alignment = max([align, *(needs for _, needs in fields)])
 
     def total(order: list[int]) -> int:

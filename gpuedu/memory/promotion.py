@@ -1,4 +1,4 @@
-"""`ge.promotion`: the type of `a + b` in NumPy 2, whether both operands survive it, and what CUDA C++ does."""
+"""`ge.promotion`: the type of `a + b` in NumPy 2, whether the operands survive it, and CUDA C++'s rule."""
 
 from dataclasses import dataclass
 from typing import Any, overload
@@ -55,7 +55,7 @@ class Promotion(Shown):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PromotionTable(Shown):
-    """The promotion of every pair of the 14 numeric dtypes, and of each with a Python int, float and complex."""
+    """The promotion of every pair of the 14 numeric dtypes, and of each with a Python number."""
 
     columns: tuple[np.dtype, ...]
     rows: tuple[tuple[Promotion, ...], ...]
@@ -66,7 +66,7 @@ def promotion() -> PromotionTable: ...
 @overload
 def promotion(a: Any, b: Any, /) -> Promotion: ...
 def promotion(*pair: Any) -> Promotion | PromotionTable:
-    """Explain the type of `a + b`, for two dtypes, arrays or Python numbers. With no arguments, the whole table."""
+    """Explain the type of `a + b`, for two dtypes, arrays or Python numbers. With none, the whole table."""
     if not pair:
         kinds: list[Kind] = [*NUMERIC, *(PYTHON[kind] for kind in (int, float, complex))]  # type: ignore[list-item]
         return PromotionTable(NUMERIC, tuple(tuple(Promotion((a, b)) for b in NUMERIC) for a in kinds))
@@ -102,7 +102,7 @@ def cuda_operand(operand: Kind) -> np.dtype:
 
 
 def loss(operand: Kind, target: np.dtype) -> tuple[Number, Number] | None:
-    """A value of `operand` that converting to `target` changes, and what it becomes; None if there is none."""
+    """A value of `operand` that converting to `target` changes, and what it becomes; or else None."""
     values: list[Any]
     if not isinstance(operand, np.dtype):
         values = [operand]

@@ -68,7 +68,7 @@ class Operand:
         """What `array.transpose(axes)` would be."""
         if sorted(axes) != list(range(len(self.shape))):
             raise ValueError(
-                f"a permutation names each of the axes {tuple(range(len(self.shape)))} once; got {tuple(axes)}"
+                f"a permutation names each axis from 0 to {len(self.shape) - 1} once; got {tuple(axes)}"
             )
         return replace(
             self, shape=tuple(self.shape[a] for a in axes), strides=tuple(self.strides[a] for a in axes)

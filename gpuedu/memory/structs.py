@@ -32,8 +32,8 @@ def struct(cls: type | None = None, /, *, abi: str = "c", align: int = 1) -> Any
         for name in vars(cls):
             if not name.startswith("_"):
                 raise TypeError(
-                    f"{cls.__name__}.{name} is a value or a method, but a struct is only its bytes. Write each "
-                    "field as `name: type` with no default, and methods as plain functions."
+                    f"{cls.__name__}.{name} is a value or a method, but a struct is only its bytes. "
+                    "Write each field as `name: type` with no default, and methods as plain functions."
                 )
         fields: dict[str, Any] = {}
         for base in cls.__bases__:

@@ -14,7 +14,8 @@ BARS = 16
 
 def _sum(budget: Budget) -> str:
     rank = f" × rank {budget.rank}" if budget.rank else ""
-    return f"{count(budget.threads, 'thread')} × {count(budget.bytes_per_thread, 'byte')}{rank} = {count(budget.needed, 'byte')} of shared memory"
+    product = f"{count(budget.threads, 'thread')} × {count(budget.bytes_per_thread, 'byte')}{rank}"
+    return f"{product} = {count(budget.needed, 'byte')} of shared memory"
 
 
 def _verdict(budget: Budget) -> str:

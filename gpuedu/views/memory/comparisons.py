@@ -1,4 +1,4 @@
-"""Two layouts stacked over the same bytes, with arrows to the misread ones and the values that they decode to."""
+"""Two layouts stacked over the same bytes, with arrows to the misread ones and what they decode to."""
 
 from gpuedu.memory.comparison import RECORDS, Comparison, Reading
 from gpuedu.memory.layouts import Cell, Layout
@@ -22,7 +22,8 @@ def title(comparison: Comparison) -> str:
 
 
 def _subtitle(comparison: Comparison) -> str:
-    sizes = f"Written {count(comparison.written.itemsize, 'byte')} a record, and read {comparison.read.itemsize:,} a record."
+    written, read = comparison.written.itemsize, comparison.read.itemsize
+    sizes = f"A record is written as {count(written, 'byte')}, and read as {read:,}."
     return f"{sizes} The values are examples." if comparison.made_up else sizes
 
 

@@ -1,4 +1,4 @@
-"""`ge.explore(layout)`: add, remove, retype and reorder fields, switch the ABI, and watch the padding move."""
+"""`ge.explore(layout)`: add, remove, retype and reorder fields, and switch the ABI."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,7 +28,7 @@ class LayoutEditor(Explorer):
     def __init__(self, original: Layout, draw: Callable[[Layout], Scene]) -> None:
         self._original = self.result = original
         self._fields = list(original.fields)
-        self._types: dict[str, Any] = {type_name(base): base for base in (*NUMERIC, *VECTORS.values())}
+        self._types: dict[str, np.dtype | Layout] = {dtype.name: dtype for dtype in NUMERIC} | VECTORS
         for member in original.fields:
             if not self._label_of(member.base):
                 label = type_name(member.base)

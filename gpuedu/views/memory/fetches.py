@@ -15,7 +15,8 @@ def _title(read: WarpRead) -> str:
 
 def _verdicts(read: WarpRead) -> list[str]:
     return [
-        f"{name}: {count(fetch.sectors, 'sector')}, {fetch.fetched:,} bytes fetched for {fetch.useful:,} wanted ({fetch.efficiency:.0%})"
+        f"{name}: {count(fetch.sectors, 'sector')}, {fetch.fetched:,} bytes fetched "
+        f"for {fetch.useful:,} wanted ({fetch.efficiency:.0%})"
         for name, fetch in (("Array of structs", read.aos), ("Struct of arrays", read.soa))
     ]
 

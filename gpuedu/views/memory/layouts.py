@@ -37,11 +37,11 @@ def faults(layout: Layout, prefix: str = "", origin: int = 0) -> Iterator[str]:
             furthest = member
         needs = member.base.alignment
         if offset % needs:
-            yield f"{name} is misaligned: it starts at byte {offset}, and a GPU loads it whole only from a multiple of {needs}."
+            yield f"{name} is misaligned at byte {offset}: a GPU loads it only from a multiple of {needs}."
         elif isinstance(member.base, Layout):
             yield from faults(member.base, f"{name}.", offset)
     if not prefix and layout.itemsize % (needs := max((f.base.alignment for f in layout.fields), default=1)):
-        yield f"The size is no multiple of {needs}, so fields that are aligned in one record are misaligned in others."
+        yield f"The size is no multiple of {needs}, so a field aligned in one record is misaligned in others."
 
 
 def notes(layout: Layout) -> Iterator[str]:
@@ -64,7 +64,8 @@ def notes(layout: Layout) -> Iterator[str]:
     for gap in layout.gaps() if layout.abi else ():
         padding = f"{count(len(gap), 'byte')} of padding"
         if after := starts.get(gap.stop):
-            yield f"{padding} before {after.name}, which must start at a multiple of {after.alignment(layout.abi)}."
+            needs = after.alignment(layout.abi)
+            yield f"{padding} before {after.name}, which must start at a multiple of {needs}."
         else:
             yield f"{padding} at the end, so that the next record starts at a multiple of {layout.alignment}."
 
@@ -143,7 +144,8 @@ def _inside(layout: Layout, skipped: range) -> str:
     """What the bytes that are folded away hold."""
     held = [f for f in layout.fields if f.offset < skipped.stop and f.offset + f.size > skipped.start]
     if len(held) > 1:
-        return f" in {len(held):,} fields: see .window({skipped.start}, {min(skipped.stop, skipped.start + 512)})"
+        stop = min(skipped.stop, skipped.start + 512)
+        return f" in {len(held):,} fields: see .window({skipped.start}, {stop})"
     return f" of {held[0].name} ({type_name(held[0].base, held[0].shape)})" if held else " of padding"
 
 

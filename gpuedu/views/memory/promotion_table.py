@@ -40,8 +40,8 @@ def text(promotions: PromotionTable) -> str:
 
 def picture(promotions: PromotionTable) -> Scene:
     scene = Scene(
-        f"A table: {TITLE}, for every pair of the 14 numeric types and for Python numbers. The result holds both "
-        "operands exactly, except where a 64-bit integer goes to a float or a complex type."
+        f"A table: {TITLE}, for every pair of the 14 numeric types and for Python numbers. The result "
+        "holds both operands exactly, except where a 64-bit integer goes to a float or a complex type."
     )
     y = scene.heading(TITLE, NAMES)
     for c, column in enumerate(promotions.columns):

@@ -53,7 +53,8 @@ def _cuda(pair: Promotion) -> str:
             if any(kind.kind == "c" for kind in kinds)
             else "__half converts both ways, so the sum is ambiguous"
         )
-        return f"In CUDA C++, {written} does not compile: {why}. Convert both to {scalar_type(pair.result)} first."
+        remedy = f"Convert both to {scalar_type(pair.result)} first."
+        return f"In CUDA C++, {written} does not compile: {why}. {remedy}"
     if pair.cuda_agrees:
         return f"CUDA C++ agrees: {written} is {scalar_type(pair.cuda)}."
     losses = [

@@ -42,7 +42,8 @@ def _facts(operand: Operand, view: Strides) -> list[str]:
         f"permutation {operand.permutation}, inverse {operand.inverse}; " if len(operand.shape) > 1 else ""
     )
     stored = f"{operand.storage:,}" if in_items else count(operand.storage, "byte")
-    second = f"{order}{count(wide.size, 'item')} over a storage of {stored}; {'' if wide.contiguous else 'not '}contiguous"
+    second = f"{order}{count(wide.size, 'item')} over a storage of {stored}; "
+    second += "contiguous" if wide.contiguous else "not contiguous"
     if view.index is None:
         return [first, second]
     terms = [f"{i}×{s}" if s >= 0 else f"{i}×({s})" for i, s in zip(view.index, wide.strides, strict=True)]
@@ -64,9 +65,8 @@ def text(view: Strides) -> str:
 
 
 def picture(view: Strides) -> Scene:
-    scene = Scene(
-        f"The logical grid of each array over its flat storage. {'. '.join(map(str.strip, text(view).splitlines()))}."
-    )
+    told = ". ".join(map(str.strip, text(view).splitlines()))
+    scene = Scene(f"The logical grid of each array over its flat storage. {told}.")
     y = scene.heading(
         _title(view), "Each cell of the grid shows the offset at which its item is stored.", WIDTH
     )
@@ -166,7 +166,7 @@ def _touched(operand: Operand) -> set[int]:
 def _storage(
     scene: Scene, y: float, operand: Operand, fills: dict[int, str], tail: Point, offset: int
 ) -> tuple[float, bool]:
-    """The flat storage, and the wire from `tail` to `offset`. Returns the bottom, and whether any is hatched."""
+    """The flat storage, and a wire from `tail` to `offset`. Returns its bottom, and if any is hatched."""
     size, span = operand.storage, operand.dtype.itemsize // operand.unit
     cell = min(30, WIDTH / size)
     hatched = False
@@ -175,7 +175,7 @@ def _storage(
         touched = _touched(operand)
         hatched = len(touched) * span < size
         scene.rect(0, y, size * cell, HEIGHT, PAPER, RULE, hatch=RULE if hatched else None)
-        for at in sorted(touched):
+        for at in sorted(touched - {offset}):
             scene.cell(
                 at * cell,
                 y,
