@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import gpuedu as ge
+from gpuedu.course import learner, record
+from tests.course.small import make_course
+
+
+@pytest.fixture(autouse=True)
+def in_a_course(tmp_path, monkeypatch):
+    make_course(tmp_path / "course")
+    (tmp_path / "course/exercises").mkdir()
+    monkeypatch.chdir(tmp_path / "course/exercises")
+
+
+def test_progress_shows_what_is_done_and_what_is_next(capsys):
+    ge.check("q-total", sum)
+    ge.check("q-total", max)
+    ge.check("q-top", min)
+    ge.check("q-flip", ...)
+    said = capsys.readouterr().out
+    assert all(each in said for each in ("✓ q-total: right", "Likely cause: top slip 1", "not answered yet"))
+    ge.progress()
+    assert capsys.readouterr().out.splitlines() == [
+        "01_small  1 of 3  ✓ ✗ ·",
+        "1 of 3 done. Next: q-top (The top), in exercises/01_small.ipynb",
+    ]
+
+
+def test_running_the_solutions_is_not_progress(monkeypatch):
+    monkeypatch.chdir("../solutions")
+    ge.check("q-total", sum)
+    assert record.read() == {}
+
+
+def test_hints_come_in_three_steps(capsys):
+    learner._hints_given.clear()
+    for step in (None, None, None, None, 1):
+        ge.hint("q-top", step)
+    said = [line.partition(": ")[2] for line in capsys.readouterr().out.splitlines()]
+    assert said == ["Ask?", "Idea.", "Steps.", "Steps.", "Ask?"]
+
+
+def test_a_mistyped_id_gets_a_suggestion():
+    with pytest.raises(ValueError, match="Did you mean 'q-total'"):
+        ge.check("q-totl", sum)
+
+
+def test_two_notebooks_can_write_at_once():
+    script = (
+        "import sys, pathlib, types\nfrom gpuedu.course import model, record\nfor i in range(25):\n"
+        "    verdict = model.Verdict(types.SimpleNamespace(id=f'{sys.argv[1]}{i}'), 'passed', 1)\n"
+        "    record.note('c', verdict, pathlib.Path())"
+    )
+    writers = [subprocess.Popen([sys.executable, "-c", script, name]) for name in "ab"]
+    assert [writer.wait() for writer in writers] == [0, 0]
+    assert len(record.read()["c"]) == 50
+
+
+def test_a_damaged_file_is_set_aside_and_a_newer_one_is_left_alone(capsys):
+    record.path().write_text("{oops")
+    ge.check("q-total", sum)
+    assert record.read() == {"small": {"q-total": "passed"}}
+    assert [path.read_text() for path in record.path().parent.glob("*.damaged-*")] == ["{oops"]
+    record.path().write_text('{"format": 2}')
+    ge.check("q-total", sum)
+    assert "not saved" in capsys.readouterr().out
+    assert json.loads(record.path().read_text()) == {"format": 2}
+
+
+def test_checking_loads_neither_numba_nor_matplotlib():
+    script = (
+        "import sys, gpuedu as ge\nge.check('reduce-latest', lambda a, b: b if b else a)\n"
+        "assert not {'numba', 'matplotlib'} & set(sys.modules)"
+    )
+    assert (
+        b"right, 1 point"
+        in subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout
+    )

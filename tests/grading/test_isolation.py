@@ -1,0 +1,80 @@
+"""What a learner's process can reach under each kind of isolation, tried on this test's own files and port."""
+
+import socket
+import sys
+import time
+
+import psutil
+import pytest
+
+from gpuedu.grading import documents, isolation, landlock, runner, worker
+from gpuedu.grading.process import GradingError
+from tests.course.small import sheet, write
+
+
+@pytest.fixture(params=["bubblewrap", "landlock", "process"])
+def kind(request):
+    if request.param not in [each.kind for each in isolation.candidates([])]:
+        pytest.skip(f"this system has no {request.param}")
+    return request.param
+
+
+def notes_from(course, kind, *cells, hidden=()):
+    settings = runner.Settings(isolation.Isolation(kind, hidden), 0, 20, course.root / "exercises")
+    try:
+        verdicts, notes = runner.mark(
+            documents.prepare(sheet(before=cells)), course.exercises("01_small"), settings, {}
+        )
+    except GradingError:
+        if kind != "bubblewrap":
+            raise
+        pytest.skip("bubblewrap is installed, but this system does not let it run")
+    assert [verdict.status for verdict in verdicts] == ["passed"] * 3
+    return notes
+
+
+def test_files_and_the_network_are_out_of_reach_where_promised(course, kind, tmp_path, monkeypatch):
+    # One secret lies inside a folder that Python needs, as the solutions do in an installed gpuedu.
+    write(
+        tmp_path, {"other.txt": "x", "site-packages/answers/secret.txt": "x", "site-packages/needed.py": ""}
+    )
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    monkeypatch.setenv("INSTRUCTORS_OWN", "1")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        notes = notes_from(
+            course,
+            kind,
+            "import needed, os, socket\nopen('mine.txt', 'w').close()\nassert 'INSTRUCTORS_OWN' not in os.environ",
+            f"open({str(tmp_path / 'other.txt')!r}).read()",
+            f"open({str(tmp_path / 'site-packages/answers/secret.txt')!r}).read()",
+            f"open({str(tmp_path / 'grades.csv')!r}, 'w').close()",
+            f"socket.create_connection({listener.getsockname()}, 2).close()",
+            hidden=(tmp_path / "site-packages/answers",),
+        )
+    stopped = {"bubblewrap": "3456", "landlock": "3456" if landlock.version() >= 4 else "345", "process": ""}[
+        kind
+    ]
+    assert [note[: len("Code cell 3")] for note in notes] == [f"Code cell {number}" for number in stopped]
+    assert (tmp_path / "grades.csv").exists() == (kind == "process")
+
+
+def test_nothing_is_left_running(course, kind, tmp_path):
+    sleeper = [sys.executable, "-c", "import time; time.sleep(20)", str(tmp_path)]
+    launcher = [
+        sys.executable,
+        "-c",
+        f"import subprocess; subprocess.Popen({sleeper!r}, start_new_session=True)",
+    ]
+    assert not notes_from(course, kind, f"import subprocess\nsubprocess.run({launcher!r}, check=True)")
+    for _ in range(50):
+        left = [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == sleeper]
+        if not left:
+            break
+        time.sleep(0.05)
+    assert not left
+
+
+def test_memory_is_watched_from_outside(course, monkeypatch):
+    monkeypatch.setattr(worker, "MAX_MEMORY", 200 * 2**20)
+    notes = notes_from(course, "process", "import time\nhog = np.ones(40_000_000), time.sleep(15)")
+    assert notes == ["Code cell 2, line 2 ran out of memory, and was left out."]
