@@ -1,7 +1,8 @@
 """`ge.compare_layouts`: write records with one layout, read them with another, and see what comes out."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,24 +13,16 @@ from gpuedu.memory.layouts import Cell, Layout
 RECORDS = 2  # a wrong itemsize shows only in the second
 
 
-@dataclass(frozen=True)
-class Reading:
-    """One cell as the reader finds it. `source` is where the writer put it, if anywhere.
+class Reading(NamedTuple):
+    """One cell as the reader finds it. `source` is the writer's cell for it in record 0, if there is one.
 
-    `got` is None where the reader runs off the end of the data.
+    `ok` means that the right bytes are read as the right type. A value can also come out right by luck.
     """
 
     record: int
     cell: Cell
     source: Cell | None
-    wanted: Any
-    got: Any
-
-    @property
-    def ok(self) -> bool:
-        """Whether the right bytes are read as the right type. A value can also come out right by luck."""
-        source = self.source
-        return source is not None and (source.offset, source.dtype) == (self.cell.offset, self.cell.dtype)
+    ok: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +39,7 @@ class Comparison(Shown):
         """Whether every field of every record would be read rightly."""
         return not self.misread
 
-    @property
+    @cached_property
     def misread(self) -> tuple[str, ...]:
         """The fields that are wrong in the first record or the second."""
         return tuple(dict.fromkeys(reading.cell.path for reading in self.readings if not reading.ok))
@@ -78,11 +71,14 @@ def compare_layouts(written: Any, read: Any) -> Comparison:
 
     readings = []
     for record in range(RECORDS):
-        for cell, source in pairs:
-            cell = cell._replace(offset=cell.offset + record * reader.itemsize)
-            source = source and source._replace(offset=source.offset + record * writer.itemsize)
-            wanted = source.value(writer.data) if source else None
-            readings.append(Reading(record, cell, source, wanted, cell.value(writer.data)))
+        for (path, dtype, offset, member), source in pairs:
+            offset += record * reader.itemsize
+            ok = (
+                source is not None
+                and source.offset + record * writer.itemsize == offset
+                and source.dtype == dtype
+            )
+            readings.append(Reading(record, Cell(path, dtype, offset, member), source, ok))
     return Comparison(writer, reader, tuple(readings), made_up)
 
 
@@ -93,7 +89,12 @@ def _example(writer: Layout, size: int) -> bytes:
     for cell in writer.cells(0, len(data)):
         kind = cell.dtype.kind.replace("u", "i")
         n = counts[kind] = counts.get(kind, 0) % 99 + 1
-        value = {"f": n - 0.5, "c": complex(n, 9), "V": bytes([n]) * cell.dtype.itemsize}.get(kind, n)
-        item = np.array(value).view(cell.dtype.name) if kind in "mM" else np.array(value)
-        data[cell.offset : cell.end] = item.astype(cell.dtype).tobytes()
+        data[cell.offset : cell.end] = _encoded(n, cell.dtype)
     return bytes(data)
+
+
+@lru_cache(maxsize=2048)
+def _encoded(n: int, dtype: np.dtype) -> bytes:
+    value = {"f": n - 0.5, "c": complex(n, 9), "V": bytes([n]) * dtype.itemsize}.get(dtype.kind, n)
+    item = np.array(value).view(dtype.name) if dtype.kind in "mM" else np.array(value)
+    return item.astype(dtype).tobytes()

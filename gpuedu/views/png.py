@@ -22,7 +22,7 @@ from gpuedu.views.palette import PAPER
 from gpuedu.views.scene import DASH, Label, Scene, Shape
 
 SHARPNESS = 2  # image pixels to one of the scene's, for dense screens
-MOST_PIXELS = 12_000_000
+MOST_PIXELS = 6_000_000
 LONGEST_SIDE = 30_000
 EDGE_COLOURS = 20  # kept for smooth edges, beside the scene's own colours
 

@@ -52,17 +52,19 @@ def _origin(reading: Reading, written: Layout) -> str:
 def _lines(comparison: Comparison) -> tuple[list[list[str]], str]:
     """A table of the first misreadings, and a word on the rest."""
     wrong = [reading for reading in comparison.readings if not reading.ok]
+    data = comparison.written.data
     rows = [["record", "field", "written", "read", "from bytes", "which hold"]]
     for reading in wrong[:MOST_LINES]:
         cell = reading.cell
-        wanted = value_text(reading.wanted)[:30] if reading.source else "never"
+        own = data[reading.record * comparison.written.itemsize :]
+        wanted = value_text(reading.source.value(own))[:30] if reading.source else "never"
         where = f"{cell.offset}–{cell.end - 1}" if cell.dtype.itemsize > 1 else str(cell.offset)
         rows.append(
             [
                 str(reading.record),
                 cell.path,
                 wanted,
-                value_text(reading.got)[:30],
+                value_text(cell.value(data))[:30],
                 where,
                 _origin(reading, comparison.written),
             ]

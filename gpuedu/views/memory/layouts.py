@@ -13,6 +13,7 @@ from gpuedu.views.scene import Scene
 
 TWO_RECORDS_UP_TO = 64  # bytes
 COMPACT_FROM = 16  # rows
+BYTES_UP_TO = 33  # rows: a window of 512 bytes
 MOST_ROWS = 208
 MOST_LINES = 256
 MOST_NOTES = 4
@@ -176,6 +177,7 @@ def picture(layout: Layout) -> Scene:
             part,
             layout.data,
             compact=len(rows) > COMPACT_FROM,
+            with_bytes=len(rows) <= BYTES_UP_TO,
             faulty=lambda cell: cell.offset % cell.dtype.alignment != 0,
         )
         scene.text(-9, (y + bottom) / 2, row * ROW, 11, MUTED, anchor="end", mono=True)
