@@ -13,6 +13,9 @@ from gpuedu.simulator.ordering import READ, WRITE, Shadow
 from gpuedu.simulator.threads import NotCovered, Thread, now
 
 _PART, _OUTSIDE = -1, -2  # in place of an offset: the index picks several items, or none
+_INTEGERS = frozenset(
+    kind for tag, dtype in scalars.DTYPES.items() if dtype.kind in "iu" for kind in (tag, dtype.type)
+)
 
 
 class Array:
@@ -37,7 +40,7 @@ class Array:
 
     def __getitem__(self, index: Any) -> Any:
         thread = now.thread
-        if type(index) is int and 0 <= index < self._length:
+        if type(index) in _INTEGERS and 0 <= (index := int(index)) < self._length:
             offset = self._origin + index * self.strides[0]
         elif isinstance(index, str):
             return self.field(index)
@@ -54,7 +57,7 @@ class Array:
 
     def __setitem__(self, index: Any, value: Any) -> None:
         thread = now.thread
-        if type(index) is int and 0 <= index < self._length:
+        if type(index) in _INTEGERS and 0 <= (index := int(index)) < self._length:
             offset = self._origin + index * self.strides[0]
         else:
             index, offset = (index, _PART) if isinstance(index, str) else self.locate(index, WRITE)
@@ -97,6 +100,10 @@ class Array:
     def locate(self, index: Any, kind: str) -> tuple[Any, int]:
         """An index in plain integers, and its item's offset in the buffer: negative if it has no one item."""
         parts = index if type(index) is tuple else (index,)
+        if len(parts) == self.ndim == 2 and type(parts[0]) in _INTEGERS and type(parts[1]) in _INTEGERS:
+            row, column = int(parts[0]), int(parts[1])  # the common case, quickly
+            if 0 <= row < self.shape[0] and 0 <= column < self.shape[1]:
+                return (row, column), self._origin + row * self.strides[0] + column * self.strides[1]
         if len(parts) > self.ndim:
             raise IndexError(f"{self.label.name} has {self.ndim} dimension(s), but got {len(parts)} indices")
         offset, inside, whole = self._origin, True, len(parts) == self.ndim
@@ -106,7 +113,7 @@ class Array:
                 whole = False
             else:
                 try:
-                    part = as_integer(part)
+                    part = int(as_integer(part))
                 except TypeError:
                     raise TypeError(
                         f"an index of {self.label.name} must be an integer, not {part!r}. "
@@ -137,7 +144,7 @@ class Array:
     def touch(self, thread: Thread, kind: str, index: Any, offset: int, width: int = 1) -> None:
         """Check one access, and log it as `width` items wide: 0 for the later items of a wide access."""
         buffer, label, size, launch = self.buffer, self.label, self.itemsize, thread.launch
-        site = thread.site()
+        site = thread.site(3)
         launch.work += 1
         if (written := buffer.written) is not None:
             if kind is not WRITE and written.find(0, offset, offset + size) >= 0:

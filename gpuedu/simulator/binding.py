@@ -101,24 +101,25 @@ def _refusal(name: str) -> Callable[..., Any]:
 class Binder:
     """Binds the functions of one launch to the simulator."""
 
-    def __init__(self, exact: bool, replace: Mapping[int, Any]) -> None:
+    def __init__(self, exact: bool, counting: bool, replace: Mapping[int, Any]) -> None:
         self.exact = exact
+        self.counting = counting
         self.replace = replace
         self.sites: dict[int, Sites] = {}  # by the id of kernel code
         self.unhooked: set[int] = set()  # the ids of code whose loops nothing counts
-        self._bound: dict[FunctionType, FunctionType] = {}
+        self._bound: dict[tuple[FunctionType, bool], FunctionType] = {}
 
-    def bind(self, function: FunctionType) -> FunctionType:
-        if function not in self._bound:
-            code = rewrite.rewritten(function, self.exact)
-            twin = self._bound[function] = blank_copy(function, code or function.__code__)
+    def bind(self, function: FunctionType, kernel: bool = False) -> FunctionType:
+        if (function, kernel) not in self._bound:
+            code = rewrite.rewritten(function, self.exact, self.counting, kernel)
+            twin = self._bound[function, kernel] = blank_copy(function, code or function.__code__)
             for part in rewrite.nested(twin.__code__):
                 self.sites.setdefault(id(part), Sites(part))
                 if code is None and part.co_name != "<lambda>":
                     self.unhooked.add(id(part))
             twin.__globals__.update(rewrite.HOOKS)
             fill_copy(twin, function, self.translate)
-        return self._bound[function]
+        return self._bound[function, kernel]
 
     def translate(self, value: Any, name: str) -> Any:
         """What a value from outside the kernel is inside it."""
@@ -151,7 +152,7 @@ class Binder:
         if not callable(value):
             return scalars.from_host(value)
         if isinstance(value, np.ufunc):
-            return functions.on_scalars(value)
+            return functions.on_scalars(value) if value.__name__ in functions.UFUNCS else _refusal(name)
         if isinstance(value, type) and issubclass(value, np.number | np.bool_):
             return scalars.Cast(np.dtype(value))
         if type(value).__module__.startswith("numba") and hasattr(value, "cast_python_value"):

@@ -99,10 +99,8 @@ class Costs(Counts):
 
 def sectors(offsets: Sequence[int], size: int) -> set[int]:
     """The 32-byte sectors that a request touches."""
-    found = {offset // SECTOR for offset in offsets}
-    for reach in (*range(SECTOR, size, SECTOR), size - 1):
-        found.update([(offset + reach) // SECTOR for offset in offsets])
-    return found
+    reaches = (*range(0, size - 1, SECTOR), size - 1)
+    return {(offset + reach) // SECTOR for reach in reaches for offset in offsets}
 
 
 def bank_conflicts(lanes: Sequence[int], offsets: Sequence[int], size: int) -> int:
@@ -160,10 +158,6 @@ class Ledger:
         for (site, _, label, kind, size), entries in log.items():
             line = self.line(site)
             for lanes, values in _requests(entries):
-                if label is None:
-                    line.branches += 1
-                    line.divergent_branches += len(set(values)) > 1
-                    continue
                 field = "atomics" if kind == "atomic" else f"{label.space}_{kind}s"
                 setattr(line, field, getattr(line, field) + len(lanes))
                 if label.space == "shared":
@@ -182,6 +176,21 @@ class Ledger:
                     self._worst[id(line), label.space] = waste
                     request = Request(label.name, label.space, kind, size, tuple(lanes), tuple(values))
                     setattr(line, f"worst_{label.space}", request)
+
+    def read_branches(self, lanes: list[list[Any]]) -> None:
+        """Count a warp's branches from each lane's list of site, turn and outcome, and empty the lists."""
+        outcomes: dict[tuple[Site, int, int], set[bool]] = {}
+        for path in set(map(tuple, lanes)):  # most lanes go the same way
+            visits: dict[tuple[Site, int], int] = {}
+            for site, turn, taken in zip(path[::3], path[1::3], path[2::3], strict=True):
+                visit = visits[site, turn] = visits.get((site, turn), 0) + 1
+                outcomes.setdefault((site, turn, visit), set()).add(taken)
+        for (site, _, _), ways in outcomes.items():
+            line = self.line(site)
+            line.branches += 1
+            line.divergent_branches += len(ways) > 1
+        for lane in lanes:
+            lane.clear()
 
     def end_block(self) -> None:
         for (kind, _), counts in self._by_lane.items():

@@ -24,7 +24,7 @@ from gpuedu.simulator.scalars import (
 
 def _float_type(*values: Any) -> Any:
     kinds = [type(from_host(value)) for value in values]
-    return reduce(common, kinds) if all(DTYPES[kind].kind == "f" for kind in kinds) else float
+    return reduce(common, kinds) if any(DTYPES[kind].kind == "f" for kind in kinds) else float
 
 
 def _real(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -57,12 +57,12 @@ def _abs(value: Any) -> Any:
 
 def _round(value: Any, digits: int | None = None) -> Any:
     if digits is None:
-        return convert(float(np.rint(value)), int) if isinstance(value, float) else value
+        return convert(float(np.rint(value)), int) if isinstance(value, float) else convert(value, int)
     return convert(round(value, digits), type(value))
 
 
 def _complex(*parts: Any) -> Any:
-    single = all(type(part) in (float32, TYPES["complex64"]) for part in parts)
+    single = all(type(part) is float32 for part in parts)
     return convert(complex(*parts), TYPES["complex64"] if single else complex)
 
 
@@ -71,15 +71,19 @@ def _on_complex(name: str) -> Callable[[Any], Any]:
     return lambda z: convert(ufunc(complex(z)), type(z) if isinstance(z, complex) else complex)
 
 
+def _power(base: Any, exponent: Any) -> Any:
+    kind = type(base) if isinstance(base, float) and type(exponent) is int32 else _float_type(base, exponent)
+    return convert(float(np.power(float(base), float(exponent))), kind)
+
+
 def _frexp(value: Any) -> tuple[Any, Any]:
     fraction, exponent = math.frexp(value)
     return convert(fraction, _float_type(value)), int32(exponent)
 
 
 _NUMPY_NAMES = {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")}
-_NUMPY_NAMES |= {"pow": "power"}
 _ON_COMPLEX = "sqrt exp log log10 sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
-_ON_REALS = "atan2 pow exp2 expm1 log2 log1p ceil floor trunc fabs fmod hypot copysign degrees radians"
+_ON_REALS = "atan2 exp2 expm1 log2 log1p ceil floor trunc fabs fmod hypot copysign degrees radians"
 
 # What stands in for a library function, by (module, name).
 STAND_INS: dict[tuple[str, str], Any] = {
@@ -90,6 +94,7 @@ STAND_INS: dict[tuple[str, str], Any] = {
     ("builtins", "complex"): _complex,
     ("builtins", "int"): lambda x: x if isinstance(x, int) and type(x) is not bool else convert(x, int),
     ("builtins", "float"): lambda x: x if isinstance(x, float) else float(x),
+    ("builtins", "sum"): lambda items, start=0: reduce(OPERATORS["add"], items, start),
     ("builtins", "pow"): OPERATORS["pow"],
     ("builtins", "divmod"): lambda a, b: (OPERATORS["floordiv"](a, b), OPERATORS["mod"](a, b)),
     ("math", "frexp"): _frexp,
@@ -98,6 +103,7 @@ STAND_INS: dict[tuple[str, str], Any] = {
 }
 for _name in f"{_ON_COMPLEX} {_ON_REALS}".split():
     STAND_INS["math", _name] = _real(getattr(np, _NUMPY_NAMES.get(_name, _name)))
+STAND_INS["math", "pow"] = _power
 for _name in ("erf", "erfc", "gamma", "lgamma", "remainder", "nextafter"):
     STAND_INS["math", _name] = _real(getattr(math, _name))
 for _name in _ON_COMPLEX.split():
@@ -108,6 +114,15 @@ for _name in ("isnan", "isinf", "isfinite", "phase", "polar", "rect"):
     STAND_INS["cmath", _name] = getattr(cmath, _name)
 for _name, _operator in OPERATORS.items():
     STAND_INS["_operator", _name] = _operator
+
+
+# The NumPy functions that numba-cuda compiles.
+UFUNCS = frozenset(
+    "sin cos tan arcsin arccos arctan arctan2 hypot sinh cosh tanh arcsinh arccosh arctanh deg2rad radians "
+    "rad2deg degrees greater greater_equal less less_equal not_equal equal logical_and logical_or logical_xor "
+    "logical_not maximum minimum fmax fmin bitwise_and bitwise_or bitwise_xor invert left_shift right_shift "
+    "log log2 log10 isnan conjugate divide".split()
+)
 
 
 def on_scalars(ufunc: np.ufunc) -> Callable[..., Any]:

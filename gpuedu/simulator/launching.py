@@ -25,7 +25,7 @@ from gpuedu.simulator.ordering import Shadow
 from gpuedu.simulator.run import Run
 from gpuedu.simulator.scheduler import Block
 from gpuedu.simulator.snapshots import Recorder
-from gpuedu.simulator.threads import Dim3, NotCovered, Site, Stop, now
+from gpuedu.simulator.threads import WARP, Dim3, NotCovered, Site, Stop, now
 
 _one_at_a_time = threading.RLock()
 
@@ -58,12 +58,12 @@ class Launch:
 
     def __init__(
         self, binder: Binder, kernel: FunctionType, args: Sequence[Any], grid: tuple[int, ...], block: tuple[int, ...],
-        *, seed: int, shared_bytes: int, snapshots: int, counting: bool, step_limit: int,
+        *, seed: int, shared_bytes: int, snapshots: int, step_limit: int,
     ) -> None:  # fmt: skip
         self.binder, self.exact, self.sites = binder, binder.exact, binder.sites
         self.kernel, self.code, self.args = kernel, kernel.__code__, args
         self.grid, self.block = grid, block
-        self.shared_bytes, self.step_limit, self.counting = shared_bytes, step_limit, counting
+        self.shared_bytes, self.step_limit, self.counting = shared_bytes, step_limit, binder.counting
         self.random: Any = Random(seed) if seed else None
         self._integer = scalars.int32 if self.exact else int
         self.grid_dim, self.block_dim = (Dim3(*map(self._integer, (*s, 1, 1)[:3])) for s in (grid, block))
@@ -77,7 +77,7 @@ class Launch:
         self.work = 0  # threads, accesses and loop turns so far
         self._blocks_done = 0
         self._workers: list[greenlet] = []
-        self._idle: list[greenlet] = []
+        self.idle: list[greenlet] = []
         self._progress = limits.Progress(kernel.__name__, math.prod(grid), time.monotonic)
 
     def _place(self, number: int, size: Dim3) -> Dim3:
@@ -95,23 +95,35 @@ class Launch:
     def show_progress(self) -> None:
         self._progress.show(self._blocks_done)
 
-    def idle_worker(self) -> greenlet:
-        if self._idle:
-            return self._idle.pop()
+    def add_worker(self) -> None:
         self._workers.append(greenlet(self._work))
-        return self._workers[-1]
+        self.idle.append(self._workers[-1])
 
     def _work(self) -> None:
-        """A greenlet's life: run the current thread to its end, then wait to be given another."""
+        """A greenlet's life: run the current thread until it yields or ends, then take another."""
         me: Any = getcurrent()
+        yields = inspect.isgeneratorfunction(self.kernel)
         with np.errstate(all="ignore"):
             while True:
-                if self.kernel(*self.args) is not None and self.exact:
+                thread, result = now.thread, None
+                if not yields:
+                    result = self.kernel(*self.args)
+                else:
+                    if thread.rest is None:
+                        thread.rest = self.kernel(*self.args)
+                    try:
+                        thread.waiting = next(thread.rest)
+                        thread.block.at_barrier.append(thread)
+                    except StopIteration as end:
+                        result = end.value
+                if result is not None and self.exact:
                     raise NotCovered(
                         "a kernel cannot return a value. Write the result into an array argument."
                     )
-                self._idle.append(me)
-                me.parent.switch()
+                thread.worker = None
+                self.idle.append(me)
+                if (successor := thread.block.successor()) is not me:
+                    successor.switch()
 
     def _count_lines(self, frame: FrameType, event: str, arg: Any) -> Any:
         """A trace function that keeps the step limit, and lets waiting threads run, in code without hooks."""
@@ -123,9 +135,7 @@ class Launch:
             nonlocal last
             if event == "line":
                 if frame.f_lasti <= last:
-                    now.thread.block.turns_left -= 1
-                    if now.thread.block.turns_left < 0:
-                        now.thread.block.give_up(now.thread)
+                    now.thread.block.charge(now.thread, 1)
                 last = frame.f_lasti
             return on_line
 
@@ -137,6 +147,10 @@ class Launch:
         for warp, log in enumerate(block.logs):
             self.ledger.read_log(warp, log)
             log.clear()
+            if self.counting:
+                self.ledger.read_branches(
+                    [t.branches for t in block.threads[warp * WARP : (warp + 1) * WARP]]
+                )
         if barrier is not None:
             self.ledger.line(barrier).barriers += 1
         self.show_progress()
@@ -149,6 +163,8 @@ class Launch:
         except Stop:
             for log in block.logs:
                 log.clear()
+            for thread in block.threads:
+                thread.branches.clear()
             raise
         finally:
             self.end_phase(block, None)
@@ -228,10 +244,10 @@ def launch(
     values = [
         _argument(v, names[i] if i < len(names) else f"argument {i}", exact) for i, v in enumerate(args)
     ]
-    binder = Binder(exact, replace or {})
+    binder = Binder(exact, costs, replace or {})
     state = Launch(
-        binder, binder.bind(plain), values, grid, block, seed=as_integer(seed), shared_bytes=as_integer(shared_bytes),
-        snapshots=4 if snapshots is True else snapshots, counting=costs, step_limit=step_limit,
+        binder, binder.bind(plain, kernel=True), values, grid, block, seed=as_integer(seed), shared_bytes=as_integer(shared_bytes),
+        snapshots=4 if snapshots is True else snapshots, step_limit=step_limit,
     )  # fmt: skip
     findings = limits.refusals(
         Site(plain.__code__.co_filename, plain.__code__.co_firstlineno), grid, block, shared_bytes

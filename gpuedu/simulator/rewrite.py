@@ -6,13 +6,17 @@ import ast
 import copy
 import itertools
 import linecache
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
+from gpuedu.simulator.findings import finding
 from gpuedu.simulator.scalars import OPERATORS, uint64
-from gpuedu.simulator.threads import NotCovered, now
+from gpuedu.simulator.scheduler import Wait
+from gpuedu.simulator.threads import NotCovered, Site, now
+from gpuedu.simulator.together import plain_barrier, syncthreads
 
 _OPERATOR_NAMES = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -20,38 +24,58 @@ _OPERATOR_NAMES = {
     ast.BitOr: "or_", ast.BitXor: "xor", ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert",
 }  # fmt: skip
 _REFUSED = {
-    ast.List: "a list", ast.ListComp: "a list comprehension", ast.Dict: "a dict", ast.Set: "a set",
+    ast.ListComp: "a list comprehension", ast.Dict: "a dict", ast.Set: "a set",
     ast.DictComp: "a dict comprehension", ast.SetComp: "a set comprehension", ast.JoinedStr: "an f-string",
     ast.GeneratorExp: "a generator expression", ast.Yield: "yield", ast.Try: "try", ast.With: "with",
     ast.Import: "import", ast.ImportFrom: "import", ast.Global: "global", ast.ClassDef: "a class",
 }  # fmt: skip
-_TURNS_AT_A_TIME = 256  # then other threads get to run: this one may be waiting for them
+_BRANCH_SITES: list[Site] = []  # rewritten code names its branches by their place here
+_BARRIERS: list[Wait] = []  # and likewise its barriers
+_TURNS_AT_A_TIME = 64  # then other threads get to run: this one may be waiting for them
 
 
 def _loop(items: Iterable[Any] | None) -> Iterator[Any]:
+    """Number the turns of a loop, apart from those of the loops around it, and charge them to the block."""
     thread = now.thread
     block, outer = thread.block, thread.turn
+    turn = charged = hash((outer, 0)) >> 4
     try:
-        for turn, item in enumerate(itertools.repeat(None) if items is None else items, 1):
-            thread.turn = hash((outer, turn))
-            block.turns_left -= 1
-            if block.turns_left < 0:
-                block.give_up(thread)
-            if not turn % _TURNS_AT_A_TIME:
+        for item in itertools.repeat(None) if items is None else items:
+            thread.turn = turn = turn + 1
+            if turn - charged == _TURNS_AT_A_TIME:
+                charged = turn
+                block.charge(thread, _TURNS_AT_A_TIME)
                 block.pause(thread)
             yield item
     finally:
         thread.turn = outer
+        block.turns_left -= turn - charged
 
 
-def _branch(condition: Any) -> bool:
-    thread, taken = now.thread, bool(condition)
-    if thread.launch.counting:
-        thread.log[thread.site(), thread.turn, None, None, 0] += (thread.lane, taken)
+def _branch(condition: Any, site: int) -> bool:
+    thread, taken = now.thread, not not condition  # noqa: SIM208 (much quicker than bool)
+    thread.branches += (_BRANCH_SITES[site], thread.turn, taken)
     return taken
 
 
-_HOOKS = {**OPERATORS, "uint64": uint64, "loop": _loop, "branch": _branch}
+def _variable_shape(shape: Any, kernel_only: bool) -> Any:
+    """The shape of a shared or local array, which numba-cuda would not take for a constant."""
+    thread = now.thread
+    if not kernel_only or len(thread.path()) == 1:
+        site = thread.site()
+        message = (
+            "numba-cuda needs this array's shape to be a plain constant, and would not compile the kernel."
+        )
+        remedy = (
+            "Work the size out before the kernel, as in PADDED = TILE + 1, and use that name. "
+            "For a shared size that is known only at the launch, use the shape 0: dynamic shared memory."
+        )
+        thread.launch.findings.add(("launch", site), lambda: finding("launch", site, message, remedy))
+    return shape
+
+
+_HOOKS = {**OPERATORS, "uint64": uint64, "loop": _loop, "branch": _branch, "shape": _variable_shape}
+_HOOKS |= {"syncthreads": syncthreads, "barriers": _BARRIERS}
 HOOKS = {f"__{name}__": hook for name, hook in _HOOKS.items()}
 
 
@@ -60,9 +84,19 @@ def _hook(name: str, at: ast.AST, *args: ast.expr) -> ast.expr:
 
 
 class _ControlFlow(ast.NodeTransformer):
+    def __init__(self, file: str, counting: bool) -> None:
+        self._file = file
+        self._counting = counting
+
+    def _logged(self, test: ast.expr) -> ast.expr:
+        if not self._counting:
+            return test
+        _BRANCH_SITES.append(Site(self._file, test.lineno))
+        return _hook("branch", test, test, ast.Constant(len(_BRANCH_SITES) - 1))
+
     def visit_If(self, node: ast.If) -> ast.AST:
         self.generic_visit(node)
-        node.test = _hook("branch", node.test, node.test)
+        node.test = self._logged(node.test)
         return node
 
     def visit_For(self, node: ast.For) -> ast.AST:
@@ -80,10 +114,32 @@ class _ControlFlow(ast.NodeTransformer):
         for made in itertools.chain(*map(ast.walk, statements)):
             ast.copy_location(made, node.test)
         assert isinstance(loop, ast.For) and isinstance(loop.body[0], ast.If) and isinstance(after, ast.If)
-        loop.body[0].test = _hook("branch", node.test, node.test)
+        loop.body[0].test = self._logged(node.test)
         loop.body += node.body
         after.body += node.orelse
         return [start, loop, after] if node.orelse else [loop]
+
+
+class _Barriers(ast.NodeTransformer):
+    """Makes a kernel a generator that yields at its own barriers, which is far quicker than switching greenlets."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        return node  # an inner function's barriers switch
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        call = node.value
+        if not isinstance(call, ast.Call) or not ast.unparse(call).endswith("syncthreads()"):
+            return node
+        _BARRIERS.append(plain_barrier((Site(self._file, node.lineno),)))
+        text = f"if {ast.unparse(call.func)} is __syncthreads__: yield __barriers__[{len(_BARRIERS) - 1}]"
+        choice: Any = ast.parse(text).body[0]
+        for made in ast.walk(choice):
+            ast.copy_location(made, node)
+        choice.orelse = [node]
+        return choice
 
 
 class _Arithmetic(ast.NodeTransformer):
@@ -119,14 +175,51 @@ class _Arithmetic(ast.NodeTransformer):
         return [ast.copy_location(step, node) for step in steps]
 
 
-def _refuse_what_numba_does(tree: ast.FunctionDef) -> None:
-    nodes = [node for statement in tree.body for node in ast.walk(statement)]
+def _refuse_what_is_not_covered(tree: ast.FunctionDef) -> None:
+    nodes: list[Any] = [node for statement in tree.body for node in ast.walk(statement)]
     for node in nodes:
-        if type(node) in _REFUSED and not isinstance(getattr(node, "ctx", None), ast.Store):
+        if type(node) in _REFUSED:
             raise NotCovered(
-                f"{tree.name}, line {node.lineno}: the simulator does not cover {_REFUSED[type(node)]} "  # type: ignore
+                f"{tree.name}, line {node.lineno}: the simulator does not cover {_REFUSED[type(node)]} "
                 "in a kernel. Use numbers, tuples, plain loops and cuda.local.array."
             )
+
+
+def _mark_variable_shapes(tree: ast.FunctionDef) -> None:
+    """Hook the shapes that are worked out in the kernel: `N + 1`, `cuda.blockDim.x`, an argument."""
+    assigned = {
+        target.id: node.value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+
+    def sources(node: ast.AST, seen: frozenset[str]) -> list[ast.AST]:
+        if isinstance(node, ast.Tuple):
+            return [source for item in node.elts for source in sources(item, seen)]
+        if isinstance(node, ast.Name) and node.id in assigned and node.id not in seen:
+            return sources(assigned[node.id], seen | {node.id})
+        return [node]
+
+    def computed(node: ast.AST) -> bool:
+        if isinstance(node, ast.BinOp):
+            return any(isinstance(part, ast.Name) for part in ast.walk(node))
+        return bool(re.search(r"^len\(|Dim\.[xyz]$|\.size$|\.shape\b", ast.unparse(node)))
+
+    parameters = {argument.arg for argument in tree.args.args}
+    for call in list(ast.walk(tree)):
+        if isinstance(call, ast.Call) and ast.unparse(call.func).endswith(("shared.array", "local.array")):
+            keyword = next((keyword for keyword in call.keywords if keyword.arg == "shape"), None)
+            for shape in [keyword.value] if keyword else call.args[:1]:
+                parts = sources(shape, frozenset())
+                always = any(map(computed, parts))
+                if always or any(isinstance(part, ast.Name) and part.id in parameters for part in parts):
+                    hooked = _hook("shape", shape, shape, ast.Constant(not always))
+                    if keyword:
+                        keyword.value = hooked
+                    else:
+                        call.args[0] = hooked
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -158,7 +251,7 @@ def _definitions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
 
 
 @lru_cache(maxsize=1024)
-def _rewritten(code: CodeType, file: str, exact: bool) -> CodeType | None:
+def _rewritten(code: CodeType, file: str, exact: bool, counting: bool, kernel: bool) -> CodeType | None:
     try:
         found = _definitions("".join(linecache.getlines(file))).get((code.co_name, code.co_firstlineno))
         if found is None or _outline(_compile(found, file)) != _outline(code):
@@ -167,13 +260,17 @@ def _rewritten(code: CodeType, file: str, exact: bool) -> CodeType | None:
         return None
     tree = copy.deepcopy(found)
     if exact:
-        _refuse_what_numba_does(tree)
+        _refuse_what_is_not_covered(tree)
+        _mark_variable_shapes(tree)
         _Arithmetic().visit(tree)
-    return _compile(_ControlFlow().visit(tree), file)
+    _ControlFlow(file, counting).visit(tree)
+    if kernel:
+        _Barriers(file).generic_visit(tree)
+    return _compile(tree, file)
 
 
-def rewritten(function: FunctionType, exact: bool) -> CodeType | None:
+def rewritten(function: FunctionType, exact: bool, counting: bool, kernel: bool) -> CodeType | None:
     """The function's code with hooks, reading its closure as globals; None if its source cannot be found."""
     code = function.__code__
     linecache.lazycache(code.co_filename, function.__globals__)
-    return _rewritten(code, code.co_filename, exact)
+    return _rewritten(code, code.co_filename, exact, counting, kernel)

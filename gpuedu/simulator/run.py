@@ -1,7 +1,8 @@
 """The record of one simulated launch."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from gpuedu.display import Shown
 from gpuedu.errors import KernelError
 from gpuedu.simulator.costs import Costs
 from gpuedu.simulator.findings import Finding, Index
+from gpuedu.simulator.threads import WARP
 
 
 class Touch(NamedTuple):
@@ -40,8 +42,18 @@ class Step:
     line: int | None
     source: str
     shared: tuple[SharedState, ...]
-    touches: tuple[Touch, ...]
     complete: bool  # False when there were too many touches to keep
+    _logs: tuple[tuple[int, Any, list[int]], ...] = field(repr=False)  # a warp, a key of its log, the entry
+
+    @cached_property
+    def touches(self) -> tuple[Touch, ...]:
+        """Who touched what since the barrier before."""
+        return tuple(
+            Touch(warp * WARP + lane, label.name, label.space, kind, offset // label.itemsize + i, site.line)
+            for warp, (site, _, label, kind, size), entries in self._logs
+            for lane, offset in zip(entries[::2], entries[1::2], strict=True)
+            for i in range(max(1, size // label.itemsize))
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -55,6 +55,8 @@ def convert(value: Any, kind: Any) -> Any:
             return kind(math.copysign(math.inf, value))
         except struct.error:
             raise TypeError(f"cannot convert {value!r} to float32") from None
+    if kind is float:
+        return float(value)
     if kind in _RANGES:
         low, high = _RANGES[kind]
         if isinstance(value, float):
@@ -62,7 +64,7 @@ def convert(value: Any, kind: Any) -> Any:
             value = 0 if value != value else min(max(value, floor), ceiling)
         value = int(value)
         return kind(value if low <= value <= high else (value - low) % (high - low + 1) + low)
-    if kind in (bool, float, complex):
+    if kind in (bool, complex):
         return kind(value)
     return kind(DTYPES[kind].type(value).item())
 
@@ -97,7 +99,7 @@ def result_type(name: str, a: Any, b: Any) -> Any:
         return float if name == "truediv" else uint64 if kinds == "uu" else int
     if name == "pow" and kinds[0] == "f" and kinds[1] in "biu":
         return a
-    return common(a, b)
+    return common(*(int32 if kind is TYPES["uint16"] else kind for kind in (a, b)))
 
 
 def _integer_power(a: int, b: int) -> int:
@@ -116,14 +118,18 @@ _ON_INTEGERS: dict[str, Callable[[int, int], int]] = {
 def _binary(name: str) -> Callable[[Any, Any], Any]:
     plain = getattr(operator, name)
     on_integers = _ON_INTEGERS.get(name, plain)
+    ordinary = name not in ("pow", "lshift", "rshift")  # as in Python, unless dividing by zero
     signed = _SIGNED if name != "truediv" else frozenset()
+    # float32 comes out the same when it is worked out in float64 and then rounded.
     exact_in_double = name in ("add", "sub", "mul")
 
     def apply(a: Any, b: Any) -> Any:
         left, right = type(a), type(b)
         if left in signed and right in signed:
-            result = on_integers(a, b)
+            result = plain(a, b) if b and ordinary else on_integers(a, b)
             return result if -(2**63) <= result < 2**63 else convert(result, int)
+        if exact_in_double and left is right and (left is float or left is float32):
+            return convert(plain(float(a), float(b)), left)
         if left not in DTYPES or right not in DTYPES:
             return plain(a, b)
         kind = result_type(name, left, right)

@@ -1,8 +1,9 @@
-"""Runs one block. Each thread is a greenlet that runs until it has to wait for others."""
+"""Runs one block. Each thread runs, on a greenlet, until it has to wait for others."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from greenlet import getcurrent
 
@@ -19,14 +20,17 @@ if TYPE_CHECKING:
 Resolve = Callable[[list[Thread]], None]
 
 
-class Wait(NamedTuple):
+class Wait:
     """Where a thread waits, and what it brought."""
 
-    name: str
-    site: Site
-    value: Any
-    resolve: Resolve
-    path: tuple[Any, ...] = ()
+    __slots__ = ("name", "path", "resolve", "site", "value")
+
+    def __init__(self, name: str, path: tuple[Site, ...], value: Any, resolve: Resolve) -> None:
+        self.name = name
+        self.path = path
+        self.site = path[0]
+        self.value = value
+        self.resolve = resolve
 
 
 class Block:
@@ -47,20 +51,28 @@ class Block:
         self._lanes = [(1 << min(WARP, count - first)) - 1 for first in range(0, count, WARP)]
         self.threads = [Thread(self, number, index) for number, index in enumerate(launch.thread_indices)]
         self._ready = deque(self.threads)
-        self._at_barrier: list[Thread] = []
+        self.at_barrier: list[Thread] = []
         self._meetings: dict[tuple[int, str, int], list[Thread]] = {}
         self._converging: dict[Any, list[Thread]] = {}
         self._scheduler = getcurrent()
 
     def run(self) -> None:
-        ready, random, launch = self._ready, self.launch.random, self.launch
-        while ready or self._unblock():
-            if random is not None:
-                ready.rotate(random.randrange(len(ready)))
-            thread = now.thread = ready.popleft()
-            if thread.worker is None:
-                thread.worker = launch.idle_worker()
-            thread.worker.switch()
+        while self._ready or self._unblock():
+            if not self.launch.idle:
+                self.launch.add_worker()
+            self.successor().switch()
+
+    def successor(self) -> Any:
+        """The greenlet to switch to: the next ready thread's, or the scheduler's if there is none for it yet."""
+        ready, launch = self._ready, self.launch
+        if ready and launch.random is not None:
+            ready.rotate(launch.random.randrange(len(ready)))
+        if not ready or (ready[0].worker is None and not launch.idle):
+            return self._scheduler
+        thread = now.thread = ready.popleft()
+        if thread.worker is None:
+            thread.worker = launch.idle.pop()
+        return thread.worker
 
     # What a running thread calls.
 
@@ -69,20 +81,14 @@ class Block:
         if self._ready or self._converging:
             self._ready.extend(self._take_converged())
             self._ready.append(thread)
-            self._scheduler.switch()
+            self.successor().switch()
         self.launch.show_progress()
 
     def maybe_pause(self, thread: Thread) -> None:
         """Before a write, in a seeded schedule: a pause here is how an update gets lost."""
         if self._ready and self.launch.random.random() < 0.5:
             self._ready.append(thread)
-            self._scheduler.switch()
-
-    def barrier(self, thread: Thread, wait: Wait) -> Any:
-        thread.waiting = wait
-        self._at_barrier.append(thread)
-        self._scheduler.switch()
-        return thread.reply
+            self.successor().switch()
 
     def meet(self, thread: Thread, mask: int, wait: Wait) -> Any:
         """Wait for the lanes in `mask` to reach the same warp operation."""
@@ -101,17 +107,21 @@ class Block:
         group.append(thread)
         if len(group) == mask.bit_count():
             self._release(self._meetings.pop(key))
-        self._scheduler.switch()
+        self.successor().switch()
         return thread.reply
 
     def converge(self, thread: Thread, wait: Wait) -> Any:
         """Wait for whichever lanes of the warp come this way."""
         thread.waiting = wait
         self._converging.setdefault((thread.number // WARP, wait.path, thread.turn), []).append(thread)
-        self._scheduler.switch()
+        self.successor().switch()
         return thread.reply
 
-    def give_up(self, thread: Thread) -> NoReturn:
+    def charge(self, thread: Thread, turns: int) -> None:
+        """Count loop turns, and end the launch if the block has taken too many."""
+        self.turns_left -= turns
+        if self.turns_left >= 0:
+            return
         site, who = thread.site(), self.launch.thread_id(self.id, thread.number)
         message = f"{who} is still looping after its block has taken {self.launch.step_limit:,} loop turns."
         remedy = (
@@ -127,7 +137,7 @@ class Block:
     # What happens when no thread can run.
 
     def _release(self, group: list[Thread]) -> None:
-        group.sort(key=lambda thread: thread.number)
+        group.sort(key=attrgetter("number"))
         group[0].waiting.resolve(group)
         self._ready.extend(group)
 
@@ -153,15 +163,17 @@ class Block:
             )
             self._diverged(group, f"{what}, but not by {spans('lane', missing)}.", remedy)
             self._release(group)
-        elif self._at_barrier:
+        elif self.at_barrier:
             self._pass_barrier()
         return bool(self._ready)
 
     def _pass_barrier(self) -> None:
-        group, self._at_barrier = self._at_barrier, []
+        group, self.at_barrier = self.at_barrier, []
         self._release(group)
         first = group[0].waiting
-        together = [thread for thread in group if thread.waiting.path == first.path]
+        together = [
+            thread for thread in group if thread.waiting is first or thread.waiting.path == first.path
+        ]
         if len(together) < len(self.threads):
             what = f"{spans('thread', [thread.number for thread in together])} reached this barrier, but "
             others = [thread for thread in group if thread.waiting.path != first.path]

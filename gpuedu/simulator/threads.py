@@ -59,8 +59,8 @@ class Thread:
     """One thread of the block that is running."""
 
     __slots__ = (
-        "block", "index", "knows", "lane", "launch", "log", "near", "number",
-        "publishes", "reply", "stamp", "turn", "waiting", "worker",
+        "block", "branches", "index", "knows", "lane", "launch", "log", "near", "number",
+        "publishes", "reply", "rest", "stamp", "turn", "waiting", "worker",
     )  # fmt: skip
 
     def __init__(self, block: "Block", number: int, index: Dim3) -> None:
@@ -70,8 +70,10 @@ class Thread:
         self.index = index
         self.lane = number % WARP
         self.log = block.logs[number // WARP]  # what its warp has done since the last barrier
+        self.branches: list[Any] = []  # site, turn, outcome, and so on, since the last barrier
         self.turn = 0  # tells the turns of its loops apart, so that lanes are matched turn by turn
-        self.worker: Any = None
+        self.worker: Any = None  # its greenlet, while it is running or waits inside a call
+        self.rest: Any = None  # its generator, if the kernel has been made one
         self.waiting: Any = None
         self.reply: Any = None
         # What orders its accesses: see ordering.py.
@@ -80,10 +82,10 @@ class Thread:
         self.knows = 0
         self.publishes = 0
 
-    def site(self) -> Site:
-        """Where this thread is, in the nearest frame of kernel or device-function code."""
+    def site(self, depth: int = 2) -> Site:
+        """Where this thread is, in the nearest frame of kernel or device-function code, `depth` or more up."""
         known = self.launch.sites
-        frame: Any = sys._getframe(2)
+        frame: Any = sys._getframe(depth)
         while (sites := known.get(id(frame.f_code))) is None:
             frame = frame.f_back
         return sites[frame.f_lasti]
@@ -98,15 +100,15 @@ class Thread:
             frame = frame.f_back
         return found
 
-    def path(self) -> tuple[Any, ...]:
-        """The chain of calls that led here. Equal paths are one place in the compiled, inlined kernel."""
+    def path(self, depth: int = 2) -> tuple[Site, ...]:
+        """The chain of calls that led here, innermost first. Equal paths are one place in the inlined kernel."""
         known, kernel = self.launch.sites, self.launch.code
-        path: tuple[Any, ...] = ()
-        frame: Any = sys._getframe(2)
+        path: tuple[Site, ...] = ()
+        frame: Any = sys._getframe(depth)
         while True:
             code = frame.f_code
-            sites = known.get(id(code))
-            path += (frame.f_lineno if sites is None else sites[frame.f_lasti],)
+            if (sites := known.get(id(code))) is not None:
+                path += (sites[frame.f_lasti],)
             if code is kernel:
                 return path
             frame = frame.f_back

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from gpuedu.simulator import ordering
-from gpuedu.simulator.scalars import convert, int32, uint32
+from gpuedu.simulator.scalars import DTYPES, convert, float32, int32, uint32
 from gpuedu.simulator.scheduler import Resolve, Wait
-from gpuedu.simulator.threads import WARP, Thread, running
+from gpuedu.simulator.threads import WARP, NotCovered, Site, Thread, now, running
 
 FULL_MASK = 0xFFFFFFFF
+_SHUFFLED = (int32, int, float32, float)
 
 
 def _word(thread: Thread, value: int, kind: Any = int32) -> Any:
@@ -34,23 +35,33 @@ def _ayes(group: list[Thread]) -> list[Thread]:
     return [thread for thread in group if thread.waiting.value]
 
 
-_nothing = _to_all(lambda group: None)
+def _nothing(group: list[Thread]) -> None:
+    pass
+
+
 _count = _to_all(lambda group: _word(group[0], len(_ayes(group))))
 _all = _to_all(lambda group: len(_ayes(group)) == len(group))
 _any = _to_all(lambda group: bool(_ayes(group)))
 _equal = _to_all(lambda group: len(_ayes(group)) in (0, len(group)))
-_ballot = _to_all(lambda group: _word(group[0], _mask(_ayes(group)), uint32))
+_ballot = _to_all(lambda group: _word(group[0], _mask(_ayes(group))))
 _present = _to_all(lambda group: _word(group[0], _mask(group), uint32))
 
 
 def _barrier(name: str, value: Any, resolve: Resolve) -> Any:
-    thread = running(name)
-    return thread.block.barrier(thread, Wait(name, thread.site(), value, resolve, thread.path()))
+    thread = now.thread or running(name)
+    thread.waiting = Wait(name, thread.path(3), value, resolve)
+    thread.block.at_barrier.append(thread)
+    thread.block.successor().switch()
+    return thread.reply
 
 
 def _meet(name: str, mask: int, value: Any, resolve: Resolve) -> Any:
     thread = running(name)
-    return thread.block.meet(thread, mask, Wait(name, thread.site(), value, resolve))
+    return thread.block.meet(thread, mask, Wait(name, (thread.site(3),), value, resolve))
+
+
+def plain_barrier(path: tuple[Site, ...]) -> Wait:
+    return Wait("cuda.syncthreads", path, None, _nothing)
 
 
 def syncthreads() -> None:
@@ -89,8 +100,13 @@ def _shuffle(name: str, source: Callable[[int, int], int]) -> Callable[[int, Any
     def shuffle(mask: int, value: Any, which: int) -> Any:
         """The `value` of another lane; the caller's own if there is no such lane."""
         thread = running(name)
+        if thread.launch.exact and type(value) not in _SHUFFLED:
+            what = DTYPES.get(type(value), type(value).__name__)
+            raise NotCovered(
+                f"{name} moves an int32, int64, float32 or float64, not a {what}. Convert it first."
+            )
         offer = (value, source(thread.lane, int(which) % WARP))
-        return thread.block.meet(thread, mask, Wait(name, thread.site(), offer, _exchange))
+        return thread.block.meet(thread, mask, Wait(name, (thread.site(),), offer, _exchange))
 
     return shuffle
 
@@ -126,12 +142,12 @@ def _match(group: list[Thread]) -> None:
     for thread in group:
         peers[thread.waiting.value] = peers.get(thread.waiting.value, 0) | 1 << thread.lane
     for thread in group:
-        thread.reply = _word(thread, peers[thread.waiting.value], uint32)
+        thread.reply = _word(thread, peers[thread.waiting.value])
 
 
 def _match_all(group: list[Thread]) -> tuple[int, bool]:
     same = len({thread.waiting.value for thread in group}) == 1
-    return _word(group[0], _mask(group) if same else 0, uint32), same
+    return _word(group[0], _mask(group) if same else 0), same
 
 
 def _by_bits(value: Any) -> Any:
@@ -151,9 +167,7 @@ def match_all_sync(mask: int, value: Any) -> tuple[int, bool]:
 def activemask() -> int:
     """The lanes that are here together. A GPU may give fewer."""
     thread = running("cuda.activemask")
-    return thread.block.converge(
-        thread, Wait("cuda.activemask", thread.site(), None, _present, thread.path())
-    )
+    return thread.block.converge(thread, Wait("cuda.activemask", thread.path(), None, _present))
 
 
 def lanemask_lt() -> int:
