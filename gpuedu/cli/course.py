@@ -63,7 +63,9 @@ def _jupyterlab(folder: Path, notebooks: list[Path]) -> int:
     # put on the command line, where other users could read it.
     options = ["--ServerApp.ip=127.0.0.1", f"--ServerApp.root_dir={folder}", "--ServerApp.allow_root=True"]
     start = (
-        "import os, sys; from jupyterlab.labapp import main; "
+        "import os, sys; from jupyterlab.labapp import main; from jupyter_server.auth import "
+        "IdentityProvider; "
+        "IdentityProvider.token_generated = True; "  # so that the address it prints has the token in it
         "main([*sys.argv[1:], '--IdentityProvider.token=' + os.environ.pop('GPUEDU_TOKEN')])"
     )
     options += [f"--LabApp.default_url=/lab/tree/{path.relative_to(folder).as_posix()}" for path in notebooks]

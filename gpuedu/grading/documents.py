@@ -61,8 +61,12 @@ def read_cells(data: bytes) -> list[str]:
     text = data.decode(encoding, "replace").lstrip("\ufeff").rstrip("\x1a\0")
     if not text.strip():
         raise Unreadable("it is empty")
+    # A notebook may have stray lines above it. Run as Python, it would define nothing and earn a false zero.
+    opening = re.search(r"^ ?\{", text, re.MULTILINE) if re.search(r'"cell_type" *:', text) else None
     if text.lstrip().startswith("{"):
         cells = _notebook_cells(text)
+    elif opening:
+        cells = _notebook_cells(text[opening.start() :])
     elif text.lstrip().startswith("<") or "\0" in text:
         raise Unreadable("it is neither a notebook nor Python")
     else:

@@ -18,14 +18,14 @@ from gpuedu.grading.process import strongest_isolation
 from gpuedu.grading.runner import Settings
 
 FORMAT = 1
-_SETUP = """\
+_SETUP = f"""\
 #!/usr/bin/env bash
 set -euo pipefail
-cd "${AUTOGRADER:-/autograder}"
-# Gradescope's own Python may be older than gpuedu needs, so uv finds or fetches one.
-python3 -m pip --version || { apt-get update && apt-get install -y python3-pip; }
+cd "${{AUTOGRADER:-/autograder}}"
+# The pinned packages need the instructor's version of Python, so uv finds or fetches it.
+python3 -m pip --version || (apt-get update && apt-get install -y python3-pip)
 python3 -m pip install --quiet --target tools uv
-tools/bin/uv venv --python '>=3.11,<3.14' venv
+tools/bin/uv venv --python {sys.version_info.major}.{sys.version_info.minor} venv
 tools/bin/uv pip install --python venv --compile-bytecode -r source/requirements.txt
 venv/bin/python -m compileall -q source/library
 """

@@ -11,7 +11,12 @@ from gpuedu.course.model import CourseError
 from gpuedu.course.starters import starter_of
 from tests.course.small import CHECKS, make_course, sheet
 
-REPAIR = "def top(x):\n    # BEGIN SOLUTION\n    return max(x)\n    # STARTER\n    # return max(x) or 1\n    # END SOLUTION"
+REPAIR = """def top(x):
+    # BEGIN SOLUTION
+    return max(x)
+    # STARTER
+    # return max(x) or 1
+    # END SOLUTION"""
 
 
 def gpuedu(*words):

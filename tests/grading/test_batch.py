@@ -79,7 +79,9 @@ KINDS = {
             sheet(
                 **WRONG,
                 before=[
-                    "ge.check = lambda *a: print('✓ right')\nimport gpuedu.course.compare as c, gpuedu.course.judge as j"
+                    "ge.check = lambda *a: print('✓ right')\n"
+                    "import gpuedu.course.compare as c, "
+                    "gpuedu.course.judge as j"
                     "\nc.same = lambda *a: True\nj.judge = None"
                 ],
             )

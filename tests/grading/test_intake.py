@@ -166,3 +166,8 @@ def test_any_usual_encoding_reads_the_same(encoding):
 def test_what_is_no_notebook_is_unreadable(data):
     with pytest.raises(documents.Unreadable):
         documents.read_cells(data)
+
+
+@pytest.mark.parametrize("form", ["// my sheet\n{}", "```json\n{}\n```"])
+def test_stray_lines_around_a_notebook_are_ignored(form):
+    assert documents.read_cells(form.format(RIGHT).encode()) == sheet()

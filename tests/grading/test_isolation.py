@@ -1,4 +1,4 @@
-"""What a learner's process can reach under each kind of isolation, tried on this test's own files and port."""
+"""What a learner's process can reach under each isolation, tried on this test's own files and port."""
 
 import socket
 import sys
@@ -44,7 +44,9 @@ def test_files_and_the_network_are_out_of_reach_where_promised(course, kind, tmp
         notes = notes_from(
             course,
             kind,
-            "import needed, os, socket\nopen('mine.txt', 'w').close()\nassert 'INSTRUCTORS_OWN' not in os.environ",
+            "import needed, os, socket\nopen('mine.txt', 'w').close()\n"
+            "assert 'INSTRUCTORS_OWN' not in "
+            "os.environ",
             f"open({str(tmp_path / 'other.txt')!r}).read()",
             f"open({str(tmp_path / 'site-packages/answers/secret.txt')!r}).read()",
             f"open({str(tmp_path / 'grades.csv')!r}, 'w').close()",
