@@ -161,7 +161,7 @@ class Array:
         if shadow is None:
             shadow = shadows[buffer] = Shadow(size)
         if rival := shadow.access(thread, site, kind, offset, size):
-            buffers.report_race(thread, label, index, offset, rival, (thread.stamp, site, kind))
+            buffers.report_race(thread, buffer, label, index, offset, rival, (thread.stamp, site, kind))
         if width and launch.counting:
             thread.log[site, thread.turn, label, kind, size * width] += (thread.lane, offset)
 

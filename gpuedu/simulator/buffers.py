@@ -72,7 +72,9 @@ def _access(thread: Thread, label: Label, mark: Mark, offset: int) -> Access:
     return Access(kind, who, site.line, site.source, phase.step, number, offset // label.itemsize)
 
 
-def report_race(thread: Thread, label: Label, index: Any, offset: int, first: Mark, second: Mark) -> None:
+def report_race(
+    thread: Thread, buffer: Buffer, label: Label, index: Any, offset: int, first: Mark, second: Mark
+) -> None:
     def describe() -> Finding:
         a, b = (_access(thread, label, mark, offset) for mark in (first, second))
         if a.who.block != b.who.block:
@@ -98,7 +100,10 @@ def report_race(thread: Thread, label: Label, index: Any, offset: int, first: Ma
         return finding("race", site, message, remedy, **where)
 
     lines = frozenset((site.file, site.line) for _, site, _ in (first, second))
-    thread.launch.findings.add(("race", label.name, lines), describe)
+    # Views of one buffer share a finding. Each block has its own shared buffers, so those go by name.
+    dynamic = thread.block.dynamic is not None and buffer is thread.block.dynamic.buffer
+    memory = buffer if label.space == "global" else None if dynamic else label.name
+    thread.launch.findings.add(("race", memory, lines), describe)
 
 
 def _report(kind: str, thread: Thread, site: Site, label: Label, index: Any, what: str, remedy: str) -> None:

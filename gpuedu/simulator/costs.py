@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from gpuedu.display import Shown
 from gpuedu.simulator.threads import WARP, Site
 
 SECTOR = 32
@@ -16,8 +17,8 @@ BANKS = 32
 WORD = 4
 
 
-@dataclass(frozen=True)
-class Request:
+@dataclass(frozen=True, repr=False)
+class Request(Shown):
     """One warp's memory instruction: the lanes that took part, and the byte offset that each asked for."""
 
     array: str
@@ -78,8 +79,8 @@ class LineCosts(Counts):
     worst_shared: Request | None = None
 
 
-@dataclass(kw_only=True)
-class Costs(Counts):
+@dataclass(kw_only=True, repr=False)
+class Costs(Shown, Counts):
     """A launch's totals. `costs.lines` holds them by source line, and `costs[n]` is line n."""
 
     lines: tuple[LineCosts, ...] = ()

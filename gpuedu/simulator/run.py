@@ -33,8 +33,8 @@ class SharedState(NamedTuple):
     initialized: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
+@dataclass(frozen=True, eq=False, repr=False)
+class Step(Shown):
     """What one block did up to a barrier, or up to its end, where `line` is None."""
 
     block: Index

@@ -29,6 +29,10 @@ from gpuedu.views.svg import to_img, to_svg
 
 # Each record's class under gpuedu, and its view's module under gpuedu.views. Both load on first use.
 _VIEWS: dict[str, str] = {
+    "simulator.run.Run": "runs.summary",
+    "simulator.run.Step": "runs.steps",
+    "simulator.costs.Costs": "runs.costs",
+    "simulator.costs.Request": "runs.requests",
     "memory.layouts.Layout": "memory.layouts",
     "memory.comparison.Comparison": "memory.comparisons",
     "memory.fetches.WarpRead": "memory.fetches",

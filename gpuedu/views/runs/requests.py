@@ -1,0 +1,60 @@
+"""One warp's request: lanes wired to 32-byte sectors, or stacked on the 32 banks of shared memory."""
+
+from gpuedu.simulator.costs import BANKS, SECTOR, WORD, Request, bank_conflicts, sectors
+from gpuedu.views.lettering import count
+from gpuedu.views.palette import BLUE, IDLE, INK, MUTED, ORANGE, RULE, tint
+from gpuedu.views.scene import Scene
+
+WIDTH = 768
+COLUMN = WIDTH / 32
+
+
+def text(request: Request) -> str:
+    what = f"One warp's {request.kind} of {request.array}"
+    if request.space == "shared":
+        extra = bank_conflicts(request.lanes, request.offsets, request.size)
+        return f"{what}: {count(extra, 'bank conflict')}"
+    fetched, useful = len(sectors(request.offsets, request.size)), len(set(request.offsets)) * request.size
+    return f"{what}: {count(fetched, 'sector')}, {fetched * SECTOR:,} bytes moved for {useful:,} wanted"
+
+
+def picture(request: Request) -> Scene:
+    scene = Scene(text(request) + ".")
+    y = scene.paragraph(0, 0, text(request), WIDTH, bold=True) + 6
+    (_banks if request.space == "shared" else _sectors)(scene, y, request)
+    return scene
+
+
+def _sectors(scene: Scene, y: float, request: Request) -> None:
+    places = {sector: i for i, sector in enumerate(sorted(sectors(request.offsets, request.size)))}
+    scale, top = WIDTH / SECTOR / max(len(places), 8), y + 64
+    for lane in range(32):
+        active = lane in request.lanes
+        scene.cell(lane * COLUMN, y, COLUMN, 18, lane, tint(BLUE) if active else IDLE, size=10)
+    scene.rect(0, top, len(places) * SECTOR * scale, 22, tint(ORANGE))
+    for lane, offset in zip(request.lanes, request.offsets, strict=True):
+        x, width = (places[offset // SECTOR] * SECTOR + offset % SECTOR) * scale, request.size * scale
+        scene.curve(((lane + 0.5) * COLUMN, y + 18), (x + width / 2, top), BLUE, width=0.8)
+        scene.rect(x, top, width, 22, tint(BLUE, 0.7))
+    for place in range(len(places)) if SECTOR * scale >= 4 else ():
+        scene.rect(place * SECTOR * scale, top, SECTOR * scale, 22, None, INK)
+    scene.legend(0, top + 28, [("wanted", tint(BLUE, 0.7)), ("moved and not used", tint(ORANGE))])
+
+
+def _banks(scene: Scene, y: float, request: Request) -> None:
+    words: dict[int, list[int]] = {}
+    for lane, offset in zip(request.lanes, request.offsets, strict=True):
+        for word in range(offset // WORD, (offset + min(request.size, 16) - 1) // WORD + 1):
+            words.setdefault(word, []).append(lane)
+    needed = max(1, min(request.size, 16) // WORD)
+    depths = [0] * BANKS
+    for bank in range(BANKS):
+        scene.cell(bank * COLUMN, y, COLUMN, 18, bank, IDLE, size=10)
+    for word, lanes in sorted(words.items()):
+        bank = word % BANKS
+        fill = tint(ORANGE, 0.6) if depths[bank] >= needed else tint(BLUE)
+        label = f"{lanes[0]}{'+' * (len(lanes) > 1)}"
+        scene.cell(bank * COLUMN, y + 22 + 14 * depths[bank], COLUMN, 14, label, fill, RULE, size=9)
+        depths[bank] += 1
+    note = "Each box is a word, under its bank, with the lane that asks for it (+: several share it). A row is a pass."
+    scene.paragraph(0, y + 28 + 14 * max(depths), note, WIDTH, 11, MUTED)
