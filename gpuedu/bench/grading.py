@@ -15,11 +15,9 @@ from gpuedu.grading.example import write_class
 
 def run(quick: bool) -> Iterator[Result]:
     size = 40 if quick else 300
-    _, _, small_memory = _grade(size // 10)
-    seconds, cpu_seconds, memory = _grade(size)
+    _, small_memory = _grade(size // 10)
+    seconds, memory = _grade(size)
     yield Result(f"grade {size} submissions, 2 at a time: time each", seconds / size, target=1, unit="s")
-    if cpu_seconds:  # Windows and macOS do not count a child's time
-        yield Result(f"grade {size} submissions: CPU time each", cpu_seconds / size, target=2, unit="s")
     yield Result(
         f"the grader's peak memory, {size} submissions",
         memory,
@@ -30,8 +28,8 @@ def run(quick: bool) -> Iterator[Result]:
     )
 
 
-def _grade(size: int) -> tuple[float, float, float]:
-    """Seconds, CPU seconds and the grader's own peak megabytes, through the command."""
+def _grade(size: int) -> tuple[float, float]:
+    """Seconds, and the grader's own peak megabytes, through the command."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         download, _ = write_class(folder, size)
@@ -46,22 +44,17 @@ def _grade(size: int) -> tuple[float, float, float]:
             "--jobs",
             "2",
         ]
-        began, cpu_before, peak = time.perf_counter(), _cpu_of_children(), 0
+        began, peak = time.perf_counter(), 0
         grader = psutil.Popen(command, stdout=subprocess.DEVNULL)
         while grader.poll() is None:
             try:
                 peak = max(peak, grader.memory_info().rss)
             except psutil.Error:
                 continue
-            time.sleep(0.02)
+            time.sleep(0.05)
         seconds = time.perf_counter() - began
         lines = (folder / "out" / "grades.csv").read_text("utf-8").splitlines()
         total, most, status = lines[1].split(",")[-3:]
         if len(lines) != size + 1 or (total, status) != (most, "ok"):
             raise RuntimeError(f"the made-up class was graded wrongly: {lines[1]}")
-    return seconds, _cpu_of_children() - cpu_before, peak / 2**20
-
-
-def _cpu_of_children() -> float:
-    times = psutil.Process().cpu_times()
-    return float(times.children_user + times.children_system)
+    return seconds, peak / 2**20

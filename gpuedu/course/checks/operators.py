@@ -153,9 +153,8 @@ def _broken_law(
 def _blame(failure: Failure | None, broken: Failure | None) -> Failure | None:
     """A wrong result, with the broken law that explains it."""
     if failure and broken and broken.misconception:
-        return replace(
-            failure, message=f"{broken.message}\n{failure.message}", misconception=broken.misconception
-        )
+        witness = broken.message.partition("\n")[0]
+        return replace(failure, message=f"{witness}\n{failure.message}", misconception=broken.misconception)
     return failure
 
 

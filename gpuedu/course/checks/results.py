@@ -126,9 +126,9 @@ def smallest_failure(
         miss = smaller
     case, got, expected = miss
     typed = equal is exactly and isinstance(got, np.ndarray | np.generic)
-    what = "raised an error" if isinstance(got, Raised) else "gave another result"
+    what = "raises an error" if isinstance(got, Raised) else "goes wrong"
     return Failure(
-        f"Your answer {what}. This is the smallest such input that was found.",
+        f"Here is the smallest input found on which your answer {what}.",
         given=describe(*case) if describe else ", ".join(map(show, case)),
         expected=show(expected) + (f" as {np.asarray(expected).dtype}" if typed else ""),
         got=show(got) + (f" as {got.dtype}" if typed else ""),
