@@ -94,7 +94,9 @@ class Isolation:
 
     def _masks(self) -> list[Path]:
         """The hidden paths that lie inside what Python needs to see."""
-        hidden = {path.resolve() for path in (*self.hidden, PACKAGE / "course" / "builtin") if path.exists()}
+        # Even an editable install leaves a copy of gpuedu's own course among the libraries.
+        courses = [Path(each, "gpuedu", "course", "builtin") for each in (*_libraries(), str(PACKAGE.parent))]
+        hidden = {path.resolve() for path in (*self.hidden, *courses) if path.exists()}
         inside = {path for path in hidden if any(shown.resolve() in path.parents for shown in _readable())}
         return sorted(path for path in inside if inside.isdisjoint(path.parents))
 

@@ -16,7 +16,8 @@ body { font: 16px/1.5 system-ui, sans-serif; max-width: 58em; margin: 2em auto; 
 h1 { margin-bottom: 0; overflow-wrap: anywhere } h2 { margin: 1.6em 0 .4em } h3 { margin: 1.3em 0 .4em }
 table { border-collapse: collapse; width: 100% } .quiet { opacity: .75 } code { font-size: .92em }
 td, th { text-align: left; vertical-align: top; padding: .3em .8em .3em 0; border-bottom: 1px solid #8884 }
-td, li { overflow-wrap: anywhere } .notice { border-left: 4px solid #E69F00; padding: .3em .8em }
+td, li { overflow-wrap: anywhere } td:first-child { min-width: 11em }
+.notice { border-left: 4px solid #E69F00; padding: .3em .8em }
 .bar { display: inline-block; height: .8em; background: #0072B2; margin-right: .5em }
 """
 

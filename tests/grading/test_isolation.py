@@ -80,3 +80,9 @@ def test_memory_is_watched_from_outside(course, monkeypatch):
     monkeypatch.setattr(worker, "MAX_MEMORY", 200 * 2**20)
     notes = notes_from(course, "process", "import time\nhog = np.ones(40_000_000), time.sleep(15)")
     assert notes == ["Code cell 2, line 2 ran out of memory, and was left out."]
+
+
+def test_an_installed_copy_of_the_solutions_is_hidden(course, kind, tmp_path, monkeypatch):
+    copy = "site-packages/gpuedu/course/builtin/solutions/01.ipynb"
+    monkeypatch.syspath_prepend(write(tmp_path, {copy: "x"}) / "site-packages")
+    assert len(notes_from(course, kind, f"open({str(tmp_path / copy)!r})")) == (kind != "process")
