@@ -78,6 +78,6 @@ def run(quick: bool) -> Iterator[Result]:
 
 if __name__ == "__main__":
     # Numba's simulator finds `cuda` among a kernel's globals, and swaps it while the kernel runs.
-    cuda = toolchain.numba_cuda()  # noqa: F811
+    cuda = toolchain.numba_cuda()
     name, count = sys.argv[1], int(sys.argv[2])
     print(_best_ms(name, count, cuda.jit(KERNELS[name])[count, THREADS]))

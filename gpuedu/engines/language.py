@@ -21,7 +21,7 @@ def _on_gpu() -> bool:
 
 
 def _for_simulator(value: Any, name: str, copies: dict[int, tuple[Any, np.ndarray]]) -> Any:
-    """A kernel argument as the simulator takes it. `copies` gathers the real device arrays, and their host copies."""
+    """An argument as the simulator takes it. `copies` gathers real device arrays and their host copies."""
     if isinstance(value, host.DeviceArray):
         return value.memory.array
     if hasattr(value, "__cuda_array_interface__"):
@@ -117,7 +117,7 @@ class Kernel:
             _simulate(self, grid, block, args, shared_bytes=shared_bytes, costs=False).check()
 
     def dispatcher(self) -> Any:
-        """This kernel in numba-cuda. It is compiled again if a value that it reads from outside has changed."""
+        """This kernel in numba-cuda. It is compiled again if an outside value that it reads has changed."""
         reads = _reads(self.py_func, set())
         if self._compiled is None or not _same(self._compiled[0], reads):
             self._compiled = (reads, _ForNumba().jit(self.py_func, self.signature, self.options))

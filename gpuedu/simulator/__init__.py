@@ -1,8 +1,8 @@
 """A GPU kernel simulator that finds races, stray accesses and divergent barriers, and counts costs.
 
-`launching` runs a launch's blocks one at a time, and `scheduler` runs a block's threads. `binding` and `rewrite`
-make a kernel's `cuda` mean `language.cuda`. Every access goes through `arrays`, which asks `ordering` whether it
-races and logs it for `costs`.
+`launching` runs a launch's blocks one at a time, and `scheduler` runs a block's threads. `binding` and
+`rewrite` make a kernel's `cuda` mean `language.cuda`. Every access goes through `arrays`, which asks
+`ordering` whether it races and logs it for `costs`.
 """
 
 from gpuedu.simulator.arrays import GlobalArray, track

@@ -118,8 +118,8 @@ def report_uninitialized(thread: Thread, site: Site, label: Label, index: Any) -
     what = f"reads {subscript(label.name, index)}, which nothing has written."
     remedy = {
         "global": "A new device array holds leftovers. Fill it first, as in cuda.to_device(np.zeros(...)).",
-        "shared": "Shared memory starts with leftovers. Write every slot that is read (the operator's identity "
-        "where there is no item), then call cuda.syncthreads().",
+        "shared": "Shared memory starts with leftovers. Write every slot that is read "
+        "(the operator's identity where there is no item), then call cuda.syncthreads().",
         "local": "A local array starts with leftovers. Write each item before reading it.",
     }[label.space]
     _report("uninitialized", thread, site, label, index, what, remedy)

@@ -121,7 +121,7 @@ def bank_conflicts(lanes: Sequence[int], offsets: Sequence[int], size: int) -> i
 
 
 def _requests(entries: list[int]) -> Iterator[tuple[list[int], list[int]]]:
-    """Split a log entry (lane, value, lane, value, ...) so that each lane's nth visit is in the nth request."""
+    """Split a log entry (lane, value, lane, value, ...) so that a lane's nth visit is in request n."""
     lanes, values = entries[::2], entries[1::2]
     if len(set(lanes)) == len(lanes):
         yield lanes, values

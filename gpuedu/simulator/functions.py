@@ -117,12 +117,11 @@ for _name, _operator in OPERATORS.items():
 
 
 # The NumPy functions that numba-cuda compiles.
-UFUNCS = frozenset(
-    "sin cos tan arcsin arccos arctan arctan2 hypot sinh cosh tanh arcsinh arccosh arctanh deg2rad radians "
-    "rad2deg degrees greater greater_equal less less_equal not_equal equal logical_and logical_or logical_xor "
-    "logical_not maximum minimum fmax fmin bitwise_and bitwise_or bitwise_xor invert left_shift right_shift "
-    "log log2 log10 isnan conjugate divide".split()
-)
+_UFUNCS = """sin cos tan arcsin arccos arctan arctan2 hypot sinh cosh tanh arcsinh arccosh arctanh deg2rad
+radians rad2deg degrees greater greater_equal less less_equal not_equal equal logical_and logical_or
+logical_xor logical_not maximum minimum fmax fmin bitwise_and bitwise_or bitwise_xor invert left_shift
+right_shift log log2 log10 isnan conjugate divide"""
+UFUNCS = frozenset(_UFUNCS.split())
 
 
 def on_scalars(ufunc: np.ufunc) -> Callable[..., Any]:

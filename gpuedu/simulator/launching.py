@@ -57,9 +57,18 @@ class Launch:
     """The state that a launch's blocks have in common."""
 
     def __init__(
-        self, binder: Binder, kernel: FunctionType, args: Sequence[Any], grid: tuple[int, ...], block: tuple[int, ...],
-        *, seed: int, shared_bytes: int, snapshots: int, step_limit: int,
-    ) -> None:  # fmt: skip
+        self,
+        binder: Binder,
+        kernel: FunctionType,
+        args: Sequence[Any],
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
+        *,
+        seed: int,
+        shared_bytes: int,
+        snapshots: int,
+        step_limit: int,
+    ) -> None:
         self.binder, self.exact, self.sites = binder, binder.exact, binder.sites
         self.kernel, self.code, self.args = kernel, kernel.__code__, args
         self.grid, self.block = grid, block
@@ -222,10 +231,10 @@ def launch(
 ) -> Run:  # fmt: skip
     """Simulate a kernel on NumPy or tracked arrays, in place.
 
-    `replace` maps the id of a global or closure value to its stand-in. `snapshots` keeps the steps of that many
-    blocks (True: four). With `exact`, numbers behave as under numba-cuda; without, as in plain Python and NumPy,
-    records are loaded by value, and exceptions pass through. `costs=False` saves counting accesses and branches.
-    `bounded` refuses a launch that would take minutes.
+    `replace` maps the id of a global or closure value to its stand-in. `snapshots` keeps the steps of that
+    many blocks (True: four). With `exact`, numbers behave as under numba-cuda; without, as in plain Python
+    and NumPy, records are loaded by value, and exceptions pass through. `costs=False` saves counting
+    accesses and branches. `bounded` refuses a launch that would take minutes.
     """
     plain = python_function(function)
     if plain is None:
@@ -246,9 +255,16 @@ def launch(
     ]
     binder = Binder(exact, costs, replace or {})
     state = Launch(
-        binder, binder.bind(plain, kernel=True), values, grid, block, seed=as_integer(seed), shared_bytes=as_integer(shared_bytes),
-        snapshots=4 if snapshots is True else snapshots, step_limit=step_limit,
-    )  # fmt: skip
+        binder,
+        binder.bind(plain, kernel=True),
+        values,
+        grid,
+        block,
+        seed=as_integer(seed),
+        shared_bytes=as_integer(shared_bytes),
+        snapshots=4 if snapshots is True else snapshots,
+        step_limit=step_limit,
+    )
     findings = limits.refusals(
         Site(plain.__code__.co_filename, plain.__code__.co_firstlineno), grid, block, shared_bytes
     )

@@ -50,8 +50,9 @@ def refusals(
 def _too_big(grid: tuple[int, ...], block: tuple[int, ...], blocks: int) -> TooBig:
     threads = math.prod(block)
     return TooBig(
-        f"{math.prod(grid):,} blocks of {threads:,} threads would take too long to simulate. Up to {blocks:,} "
-        f"blocks ({blocks * threads:,} threads) would do, and a kernel's bugs nearly always show in two or three."
+        f"{math.prod(grid):,} blocks of {threads:,} threads would take too long to simulate. "
+        f"Up to {blocks:,} blocks ({blocks * threads:,} threads) would do, "
+        "and a kernel's bugs nearly always show in two or three."
     )
 
 

@@ -121,7 +121,7 @@ class _ControlFlow(ast.NodeTransformer):
 
 
 class _Barriers(ast.NodeTransformer):
-    """Makes a kernel a generator that yields at its own barriers, which is far quicker than switching greenlets."""
+    """Makes a kernel a generator that yields at its own barriers: far quicker than switching greenlets."""
 
     def __init__(self, file: str) -> None:
         self._file = file

@@ -124,7 +124,8 @@ def _binary(name: str) -> Callable[[Any, Any], Any]:
     exact_in_double = name in ("add", "sub", "mul")
 
     def apply(a: Any, b: Any) -> Any:
-        left, right = type(a), type(b)
+        left: Any = type(a)
+        right: Any = type(b)
         if left in signed and right in signed:
             result = plain(a, b) if b and ordinary else on_integers(a, b)
             return result if -(2**63) <= result < 2**63 else convert(result, int)
@@ -147,7 +148,7 @@ def _unary(name: str) -> Callable[[Any], Any]:
     plain = getattr(operator, name)
 
     def apply(a: Any) -> Any:
-        kind = type(a)
+        kind: Any = type(a)
         if kind not in DTYPES:
             return plain(a)
         if kind is bool:
@@ -169,6 +170,6 @@ for _name in ("add", "sub", "mul", "truediv"):
         f"__{_name}__",
         lambda a, b, f=OPERATORS[_name]: f(a, b) if type(b) in DTYPES else NotImplemented,
     )
-for _part in ("real", "imag"):
-    setattr(TYPES["complex64"], _part, property(lambda z, part=_part: float32(getattr(complex(z), part))))
+TYPES["complex64"].real = property(lambda z: float32(complex(z).real))
+TYPES["complex64"].imag = property(lambda z: float32(complex(z).imag))
 TYPES["complex64"].conjugate = lambda z: type(z)(complex(z).conjugate())

@@ -63,7 +63,7 @@ class Block:
             self.successor().switch()
 
     def successor(self) -> Any:
-        """The greenlet to switch to: the next ready thread's, or the scheduler's if there is none for it yet."""
+        """The greenlet to switch to: the next ready thread's, or the scheduler's if it has none yet."""
         ready, launch = self._ready, self.launch
         if ready and launch.random is not None:
             ready.rotate(launch.random.randrange(len(ready)))
@@ -184,8 +184,9 @@ class Block:
                 gone = set(range(len(self.threads))) - {thread.number for thread in group}
                 what += f"{spans('thread', list(gone))} left the kernel without reaching it."
             remedy = (
-                "Every thread of a block must reach the same barrier, or the block may hang or go on too soon. "
-                "Move it out of the branch or uneven loop, and guard the work with `if` in place of an early return."
+                "Every thread of a block must reach the same barrier, or the block may hang or go on too "
+                "soon. Move it out of the branch or uneven loop, and guard the work with `if` in place of "
+                "an early return."
             )
             self._diverged(together, what, remedy)
         self.launch.end_phase(self, first.site)

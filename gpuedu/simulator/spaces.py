@@ -86,6 +86,6 @@ class Const:
         """A read-only copy of a NumPy array that is defined outside the kernel."""
         if isinstance(array, Array) and array.label.space != "constant":
             raise NotCovered(
-                f"cuda.const.array_like needs a NumPy array defined outside the kernel, not {array.label.name}."
+                f"cuda.const.array_like needs a NumPy array from outside the kernel, not {array.label.name}."
             )
         return array

@@ -83,7 +83,7 @@ class Thread:
         self.publishes = 0
 
     def site(self, depth: int = 2) -> Site:
-        """Where this thread is, in the nearest frame of kernel or device-function code, `depth` or more up."""
+        """Where this thread is: the nearest frame of kernel or device code, `depth` or more up."""
         known = self.launch.sites
         frame: Any = sys._getframe(depth)
         while (sites := known.get(id(frame.f_code))) is None:
@@ -101,7 +101,7 @@ class Thread:
         return found
 
     def path(self, depth: int = 2) -> tuple[Site, ...]:
-        """The chain of calls that led here, innermost first. Equal paths are one place in the inlined kernel."""
+        """The chain of calls that led here, innermost first. Equal paths are one place once inlined."""
         known, kernel = self.launch.sites, self.launch.code
         path: tuple[Site, ...] = ()
         frame: Any = sys._getframe(depth)

@@ -1,4 +1,4 @@
-"""Kernels with a known verdict: right ones with their answers, and ones with a planted bug, marked `# bug`."""
+"""Kernels with a known verdict: right ones with answers, and ones with a planted bug, marked `# bug`."""
 
 import math
 from collections.abc import Callable

@@ -56,5 +56,5 @@ def _banks(scene: Scene, y: float, request: Request) -> None:
         label = f"{lanes[0]}{'+' * (len(lanes) > 1)}"
         scene.cell(bank * COLUMN, y + 22 + 14 * depths[bank], COLUMN, 14, label, fill, RULE, size=9)
         depths[bank] += 1
-    note = "Each box is a word, under its bank, with the lane that asks for it (+: several share it). A row is a pass."
+    note = "A box is a word, under its bank, with the lane that wants it (+: several do). A row is a pass."
     scene.paragraph(0, y + 28 + 14 * max(depths), note, WIDTH, 11, MUTED)

@@ -11,7 +11,7 @@ from gpuedu.views.palette import BLUE, GREEN, IDLE, INK, MUTED, ORANGE, RED, RUL
 from gpuedu.views.scene import Scene
 
 LEFT, WIDTH = 90, 720
-MAX_ITEMS, MAX_ARRAYS, MAX_WIRES, MAX_VALUES = 64, 4, 256, 64
+MAX_ITEMS, MAX_ARRAYS, MAX_WIRES, MAX_VALUES = 64, 4, 256, 80
 COLOURS = {"read": BLUE, "write": ORANGE, "atomic": GREEN}
 
 
@@ -85,13 +85,16 @@ def _wiring(scene: Scene, y: float, name: str, touches: list[Touch], marks: list
     marked = [(access.thread, access.position, access.kind) for access in marks]
     first = set(sorted({thread for thread, _, _ in wires})[:MAX_ITEMS])
     shown = [wire for wire in wires if wire[0] in first][:MAX_WIRES]
-    threads, items = (sorted({wire[part] for wire in shown + marked}) for part in (0, 1))
+    threads = sorted({thread for thread, _, _ in shown + marked})
+    items = sorted({position for _, position, _ in shown + marked})
+    if max(threads[-1], items[-1]) < MAX_ITEMS:  # there is room for the idle and the untouched too
+        threads, items = list(range(threads[-1] + 1)), list(range(items[-1] + 1))
     fills = {position: tint(COLOURS[kind]) for _, position, kind in sorted(shown, key=lambda wire: wire[2])}
     scene.text(LEFT - 8, y + 7, "threads", 11, MUTED, anchor="end")
     scene.text(LEFT - 8, y + 49, name, 11, anchor="end", mono=True, fit=LEFT - 8)
     above = _row(scene, y, threads, {thread: tint(RED) for thread, _, _ in marked})
     below = _row(scene, y + 42, items, fills | {position: tint(RED) for _, position, _ in marked})
-    for thread, position, kind in shown + marked:
+    for thread, position, kind in [wire for wire in shown if wire not in marked] + marked:
         race, shift = (thread, position, kind) in marked, 1.5 if kind == "read" else -1.5
         ends = [(above[thread] + shift, y + 14), (below[position] + shift, y + 42)]
         colour = RED if race else COLOURS[kind]
@@ -101,7 +104,7 @@ def _wiring(scene: Scene, y: float, name: str, touches: list[Touch], marks: list
             width=2 if race else 0.7,
             arrow=race or len(shown) <= 32,
         )
-    notes = [f"{access.who} {access.kind}, line {access.line}" for access in marks]
+    notes = [f"the {access.kind} by {access.who} at line {access.line}" for access in marks]
     y += 58
     if notes:
         y = scene.paragraph(LEFT, y, "Race: " + "; ".join(notes), WIDTH, 11, RED)

@@ -47,7 +47,7 @@ def picture(run: Run) -> Scene:
     scene = _with_findings(run, [step for step in run.steps if step in wanted])
     y = scene.bounds()[3] + 12
     if len(wanted) < len(run.steps):
-        note = f"{len(wanted)} of {len(run.steps)} recorded steps are drawn: ge.explore(run) steps through them all."
+        note = f"{len(wanted)} of {len(run.steps)} recorded steps are drawn: ge.explore(run) has them all."
         y = scene.paragraph(0, y, note, PAGE, 11, MUTED) + 10
     if run.costs.lines:
         scene.place(costs.picture(run.costs), 0, y)

@@ -1,0 +1,228 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import gpuedu as ge
+from gpuedu import cuda, simulator
+from gpuedu.memory.records import Record
+from gpuedu.simulator import limits
+from tests.simulator import corpus
+
+N = 8
+
+
+def kinds(run):
+    return [finding.kind for finding in run.findings]
+
+
+def count(total):
+    total[0] += 1
+
+
+def test_a_seed_picks_a_schedule_and_repeats_it():
+    def answer(seed):
+        total = np.zeros(1, int)
+        assert kinds(ge.simulate(count, 1, 32, total, seed=seed)) == ["race"]
+        return total[0]
+
+    assert answer(0) == 32
+    assert answer(1) == answer(1) < 32
+
+
+def test_races_go_by_address_through_views_of_any_width():
+    def copy(source, target):
+        target[cuda.grid(1)] = source[cuda.grid(1)]
+
+    a = np.zeros(8, np.int32)
+    assert kinds(ge.simulate(copy, 1, 4, a[::2], a[1::2])) == []
+    assert kinds(ge.simulate(copy, 1, 8, a, a)) == []
+    assert kinds(ge.simulate(copy, 1, 8, a, a[::-1])) == ["race"]
+    assert kinds(ge.simulate(copy, 1, 4, a, a.view(np.uint8))) == ["race"]
+
+
+def test_a_finding_names_threads_array_and_index():
+    (finding,) = ge.simulate(corpus.missing_guard, 2, 4, np.zeros(5), np.zeros(8)).findings
+    assert (finding.array, finding.index, finding.threads, finding.count) == ("a", 5, ((1, 1),), 3)
+
+
+@pytest.mark.parametrize(
+    ("fence", "grid", "expected"), [(2, 2, []), (1, 1, []), (1, 2, ["race"]), (0, 1, ["race"])]
+)
+def test_a_lock_needs_a_fence_of_enough_scope(fence, grid, expected):
+    def locked(lock, total):
+        while cuda.atomic.cas(lock, 0, 0, 1) != 0:
+            pass
+        total[0] += 1
+        if fence == 2:
+            cuda.threadfence()
+        elif fence == 1:
+            cuda.threadfence_block()
+        cuda.atomic.exch(lock, 0, 0)
+
+    total = np.zeros(1, int)
+    assert kinds(ge.simulate(locked, grid, 8, np.zeros(1, np.int32), total, seed=5)) == expected
+    assert total[0] == grid * 8
+
+
+@pytest.mark.parametrize(
+    ("grid", "block", "shared"),
+    [(1, 1025, 0), (1, (1, 1, 65), 0), ((1, 65536), 1, 0), (0, 1, 0), (1, 1, 49153)],
+)
+def test_what_a_gpu_would_refuse(grid, block, shared):
+    total = np.zeros(1)
+    assert kinds(ge.simulate(count, grid, block, total, shared_bytes=shared)) == ["launch"]
+    assert total[0] == 0
+
+
+def test_shared_arrays_that_a_gpu_would_refuse():
+    def too_big():
+        cuda.shared.array(6145, np.float64)
+
+    def computed():
+        cuda.shared.array((N, N + 1), np.float32)
+
+    def from_argument(size):
+        cuda.local.array(shape=size, dtype=np.float32)
+
+    assert kinds(ge.simulate(too_big, 1, 1)) == kinds(ge.simulate(computed, 1, 1)) == ["launch"]
+    assert kinds(ge.simulate(from_argument, 1, 1, 4)) == ["launch"]
+
+
+def test_too_much_work_is_refused_with_a_size_and_changes_nothing(monkeypatch):
+    total = np.zeros(1)
+    with pytest.raises(ge.KernelError, match="Up to 8,192 blocks"):
+        ge.simulate(count, 10**6, 256, total)
+    monkeypatch.setattr(limits, "SAMPLE_WORK", 10)
+    monkeypatch.setattr(limits, "MAX_WORK", 960)
+    with pytest.raises(ge.KernelError, match="Up to 10 blocks"):
+        ge.simulate(count, 100, 32, total)
+    assert total[0] == 0
+
+
+def test_progress_shows_only_once_a_launch_is_slow(capsys):
+    progress = limits.Progress("k", 9, iter([0, 1, 4]).__next__)
+    progress.show(0)
+    progress.show(4)
+    assert capsys.readouterr().err == "\rSimulating k: block 5 of 9, 4 s"
+
+
+def test_memory_does_not_grow_with_the_grid():
+    def peak(blocks):
+        tracemalloc.start()
+        ge.simulate(count, blocks, 32, np.zeros(1))
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    peak(1)
+    assert peak(400) < 2 * peak(40)
+
+
+def test_what_is_not_covered_is_refused_by_name():
+    def grid_sync(a):
+        cuda.cg.this_grid().sync()
+
+    def allocates(a):
+        a[0] = np.zeros(3)[0]
+
+    def returns(a):
+        return 1
+
+    def float_index(a):
+        a[4 / 2] = 1
+
+    for kernel, words in {
+        grid_sync: "cuda.cg",
+        allocates: "numpy.zeros",
+        returns: "return",
+        float_index: "//",
+    }.items():
+        with pytest.raises(ge.KernelError, match=words):
+            ge.simulate(kernel, 1, 2, np.zeros(4))
+    with pytest.raises(TypeError, match="a list"):
+        ge.simulate(count, 1, 1, [0])
+
+
+def test_a_kernel_with_no_source_still_runs_and_still_stops():
+    scope = {"cuda": cuda}
+    exec("def k(a):\n a[cuda.grid(1)] = 1\n cuda.syncthreads()\n while a[0] > 0:\n  pass", scope)
+    a = np.zeros(4)
+    assert kinds(ge.simulate(scope["k"], 1, 4, a, step_limit=100)) == ["step-limit"]
+    assert a.tolist() == [1] * 4
+
+
+def test_costs_match_lanes_turn_by_turn():
+    def alternate(a, out):
+        t = cuda.threadIdx.x
+        for i in range(2):
+            if t % 2 == i:
+                out[t] = a[t] + cuda.popc(cuda.activemask())
+
+    out = np.zeros(32, np.float32)
+    costs = ge.simulate(alternate, 1, 32, out.copy(), out).costs
+    assert (costs.requests, costs.sectors, costs.efficiency, costs.divergent_branches) == (4, 16, 0.5, 2)
+    assert (costs.max_reads_per_thread, costs.writes_per_thread) == (1, 1)
+    assert out.tolist() == [16] * 32
+
+
+def test_plain_mode_has_records_by_value_stand_ins_and_wide_loads():
+    marker = object()
+
+    def reverse(items):
+        both = items.load_many(0, 2)
+        items[0] = items[1]
+        items[1] = marker(both[0])
+
+    items = np.array([(1, 2.0), (3, 4.0)], [("a", ">i4"), ("b", "f4")])
+    stand_in = {id(marker): lambda item: item if isinstance(item, Record) else None}
+    run = simulator.launch(reverse, 1, 1, [simulator.track(items, "items")], exact=False, replace=stand_in)
+    assert items.tolist() == [(3, 4.0), (1, 2.0)]
+    assert run.costs.global_reads == 2
+
+
+def test_launching_raises_and_device_arrays_remember_what_is_written(monkeypatch):
+    monkeypatch.setenv("GPUEDU_ENGINE", "sim")
+    kernel, total = cuda.jit(count), cuda.device_array(2)
+    with pytest.raises(ge.KernelError) as caught:
+        kernel[1, 1](total[1:])
+    assert [finding.kind for finding in caught.value.findings] == ["uninitialized"]
+    total[0] = 5
+    kernel[1, 1](total)
+    assert total.copy_to_host()[0] == 6
+
+
+def test_a_kernel_made_by_numba_cuda_is_simulated():
+    pytest.importorskip("numba_cuda")
+    from gpuedu.engines.toolchain import numba_cuda
+
+    real, float32 = numba_cuda(), pytest.importorskip("numba").float32
+
+    @real.jit(device=True)
+    def tenth(x):
+        return x * float32(0.1)
+
+    @real.jit
+    def kernel(a):
+        tile = real.shared.array(4, float32)
+        tile[real.threadIdx.x] = tenth(float32(real.threadIdx.x))
+        real.syncthreads()
+        a[real.grid(1)] = tile[3]
+
+    a = np.zeros(4)
+    ge.simulate(kernel, 1, 4, a).check()
+    assert a[0] == np.float32(3) * np.float32(0.1)
+
+
+@pytest.mark.gpu
+def test_one_kernel_runs_both_ways_on_numpy_and_cupy_arrays(monkeypatch, recwarn):
+    import cupy
+
+    monkeypatch.delenv("GPUEDU_ENGINE", raising=False)
+    kernel = cuda.jit(count)
+    for total in (np.zeros(1), cupy.zeros(1)):
+        kernel[1, 1](total)
+        assert kinds(ge.simulate(kernel, 1, 2, total)) == ["race"]
+        assert float(total[0]) == 3
+    kernel[1, 32](np.zeros(1))  # a real launch looks for no race
+    assert not [warning for warning in recwarn if "Performance" in warning.category.__name__]
