@@ -247,7 +247,7 @@ def _outline(code: CodeType) -> set[Any]:
 @lru_cache(maxsize=32)
 def _definitions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
     functions = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef))
-    return {(f.name, min(node.lineno for node in (f, *f.decorator_list))): f for f in functions}
+    return {(f.name, min([f.lineno, *(d.lineno for d in f.decorator_list)])): f for f in functions}
 
 
 @lru_cache(maxsize=1024)
