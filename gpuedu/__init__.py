@@ -14,6 +14,18 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": "Error LawError OperatorError LayoutError KernelError EngineError",
     "stages": "Trace Stage",
+    "algorithms.reducing.plan": "reduce",
+    "algorithms.scanning.plan": "scan",
+    "algorithms.merging.plan": "merge_sort",
+    "algorithms.radix.plan": "radix_sort",
+    "algorithms.mapping.plan": "transform kron outer",
+    "algorithms.counting.plan": "histogram",
+    "algorithms.selecting": "select partition unique_by_key",
+    "algorithms.segments": "segmented_reduce segmented_sort",
+    "algorithms.searching": "lower_bound upper_bound",
+    "algorithms.tracing": "trace",
+    "algorithms.checks": "check_comparator check_operator",
+    "engines.transfers": "to_host",
     "engines.language": "cuda simulate",
     "views": "explore",
     "course.learner": "check hint progress",
@@ -27,16 +39,20 @@ _HOMES = {
 _NAMES = {name: home for home, names in _HOMES.items() for name in names.split()}
 # Public names that are modules.
 _MODULES: dict[str, str] = {
+    "iterators": "iterators",
+    "compute": "compute",
     "vectors": "memory.vectors",
 }
 
-__all__ = sorted([*_NAMES, *_MODULES])
+__all__ = sorted([*_NAMES, *_MODULES, "xp"])
 
 _use_views(lambda: _import("gpuedu.views"))
 
 
 def __getattr__(name: str) -> _Any:
-    if name in _MODULES:
+    if name == "xp":
+        value = _import("gpuedu.engines.toolchain").array_module()
+    elif name in _MODULES:
         value = _import(f"gpuedu.{_MODULES[name]}")
     elif name in _NAMES:
         value = getattr(_import(f"gpuedu.{_NAMES[name]}"), name)

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-INSTALL = (
-    'In the gpuedu folder, run pip install ".[cu13]", or ".[cu12]" if nvidia-smi shows CUDA version 12.'
-)
+INSTALL = 'In the gpuedu folder, run pip install ".[cu13]", or ".[cu12]" if nvidia-smi shows CUDA version 12.'
 
 
 @cache

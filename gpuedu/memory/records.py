@@ -95,7 +95,9 @@ def _fill(cell: np.ndarray, value: Any) -> None:
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     if not isinstance(value, tuple | list | np.ndarray | np.void) or len(value) != count:
-        wanted = f"{count} values" if cell.ndim else f"a value for each of the fields {', '.join(names or ())}"
+        wanted = (
+            f"{count} values" if cell.ndim else f"a value for each of the fields {', '.join(names or ())}"
+        )
         raise TypeError(f"expected {wanted}; got {value}")
     for i in range(count):
         _fill(cell[i, ...] if cell.ndim else cell[(names or ())[i]], value[i])

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from gpuedu.memory.axes import Shape, dense_strides, extent
+from gpuedu.memory.axes import Shape, extent
 from gpuedu.memory.items import leaves, native
 from gpuedu.memory.records import record
 from gpuedu.operators.compiler.casts import cast, convert
@@ -44,7 +45,7 @@ class Buffer(Fused):
             low, high = extent(shape, strides, itemsize)
             self._narrow = len(shape) > 1 and high - low < 2**31
         self._alignment = math.gcd(WIDEST_ACCESS, pointer, *loose)
-        if self._alignment < WIDEST_ACCESS or loose:
+        if self._alignment < WIDEST_ACCESS:  # not worth a compiled version for each
             self._alignment = math.gcd(self._alignment, itemsize)
         self.key = intern((Buffer, stored, self._steps, self._alignment, self._narrow))
         self.words = (pointer, *loose)
@@ -73,18 +74,51 @@ class Buffer(Fused):
         pointer = next(words)
         return Memory(self, pointer, [next(words) if step is None else step for step in self._steps])
 
+    def view(self, shape: Shape, strides: Shape, offset: int = 0) -> "Buffer":
+        """Other items of the same memory, the first of them `offset` bytes on."""
+        if self.array is None:
+            memory = getattr(self.owner, "data", self.owner)
+            return Buffer(self.pointer + offset, shape, strides, self.stored, memory + offset)
+        face = {"version": 3, "typestr": f"|V{self.stored.itemsize}", "shape": shape, "strides": strides}
+        face["data"] = (self.pointer + offset, not self.owner.flags.writeable)
+        raw = np.asarray(SimpleNamespace(__array_interface__=face, owner=self.owner))
+        view = Buffer.of(raw.view(self.stored))
+        if self.array is not self.owner:
+            view.array = type(self.array)(view.owner, self.array.buffer, self.array.label)  # the simulator's
+        return view
+
+    def part(self, start: int, stop: int) -> "Buffer":
+        """`self[start:stop]`, for one axis."""
+        return self.view((stop - start,), self.strides, start * self.strides[0])
+
+    def overlaps(self, other: "Buffer") -> bool:
+        """Whether the two lie in the same stretch of memory, and so may share bytes."""
+        (low, high), (other_low, other_high) = self.extent, other.extent
+        return (
+            self.pointer + low < other.pointer + other_high
+            and other.pointer + other_low < self.pointer + high
+        )
+
     @property
-    def is_dense(self) -> bool:
-        """Whether the items lie one after another in C order."""
-        return self.strides == dense_strides(self.shape, self.stored.itemsize)
+    def extent(self) -> tuple[int, int]:
+        """The first byte that the items touch and the one past the last, counted from `pointer`."""
+        return extent(self.shape, self.strides, self.stored.itemsize)
+
+    @property
+    def on_gpu(self) -> bool:
+        """Whether only a GPU can reach this memory."""
+        return self.array is None
 
 
 class Memory(Symbol):
     """A buffer while compiling: indexing it writes down a load or a store for each leaf of the item."""
 
     def __init__(self, buffer: Buffer, pointer: Scalar, strides: list[Any]) -> None:
-        self.dtype, self._buffer, self._strides = buffer.dtype, buffer, strides
-        self._base = emit("align", np.int64, pointer, detail=buffer._alignment)
+        self.dtype, self._buffer = buffer.dtype, buffer
+        self._base, *self._strides = [
+            emit("align", np.int64, word, detail=buffer._alignment) if isinstance(word, Scalar) else word
+            for word in (pointer, *strides)
+        ]
 
     def _accesses(self, index: Any) -> Iterator[tuple[tuple[Any, Any], Any]]:
         buffer = self._buffer

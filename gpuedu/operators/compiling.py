@@ -12,8 +12,8 @@ from gpuedu.operators.compiler.casts import INT64, cast, common_dtype
 from gpuedu.operators.compiler.flow import Interpreter
 from gpuedu.operators.compiler.program import Builder, Program, building, current
 from gpuedu.operators.compiler.values import assemble, take_apart
-from gpuedu.operators.fused import Fused
 from gpuedu.operators.functions import Operator
+from gpuedu.operators.fused import Fused
 
 _programs: dict[Hashable, Program] = {}
 _results: dict[Hashable, tuple[Any, ...]] = {}
@@ -70,6 +70,7 @@ def infer(function: Fused, takes: tuple[np.dtype, ...], like: np.dtype | None = 
             raise blame(error, place, "returns the wrong thing") from None
         if len(found) > 64:
             found.clear()
+        dtype = like if like is not None and like == dtype else dtype  # equal dtypes may differ in flags
         found[id(like)] = dtype, like  # keeps `like`, and so its id, alive
     return found[id(like)][0]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from copy import copy
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,10 @@ class Fused:
         words: list[int] = []
         self.key = intern((type(self), *[_describe(part, words) for part in parts.values()]))
         self.words = tuple(words)
+
+    if TYPE_CHECKING:  # the parts are attributes
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def symbolic(self, words: Iterator[Scalar]) -> Any:
         """What stands for this object in a program whose next parameters are its words."""

@@ -14,6 +14,8 @@ def rebound(function: FunctionType, swap: Callable[[Any], Any]) -> FunctionType:
     swapped = namespace | {name: swap(namespace[name]) for name in names_in(code) if name in namespace}
     held = map(cell_value, function.__closure__ or ())
     cells = tuple(CellType() if value is NULL else CellType(swap(value)) for value in held)
-    twin = FunctionType(code, swapped, function.__name__, tuple(map(swap, function.__defaults__ or ())), cells)
+    twin = FunctionType(
+        code, swapped, function.__name__, tuple(map(swap, function.__defaults__ or ())), cells
+    )
     twin.__kwdefaults__ = {name: swap(value) for name, value in (function.__kwdefaults__ or {}).items()}
     return twin

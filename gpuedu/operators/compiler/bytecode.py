@@ -1,7 +1,6 @@
 """What each CPython instruction does to a frame, for Python 3.11 to 3.14. Jumps are in `flow`."""
 
 import builtins
-
 import operator
 import sys
 from collections.abc import Callable
@@ -51,7 +50,13 @@ def _computes(names: str, count: int | None, function: Callable[..., Any]) -> No
 _BINARY = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod},
     **{"//": operator.floordiv, "**": operator.pow, "@": operator.matmul, "[]": subscript},
-    **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "<<": operator.lshift, ">>": operator.rshift},
+    **{
+        "&": operator.and_,
+        "|": operator.or_,
+        "^": operator.xor,
+        "<<": operator.lshift,
+        ">>": operator.rshift,
+    },
 }
 _COMPARE = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _TEXT = "..."  # stands for any formatted string: those can only reach `print` or an exception

@@ -120,7 +120,9 @@ class Interpreter:
             fail_if(True, f"{type(error).__name__}: {error}")
             self.frames = []
         else:
-            raise Unsupported(f"this construct ({name}) cannot run in a kernel", "Use `if`, `for` and `while`.")
+            raise Unsupported(
+                f"this construct ({name}) cannot run in a kernel", "Use `if`, `for` and `while`."
+            )
 
     def push(self, result: Any) -> None:
         """Put a result on the stack, compiling the call that makes it if need be."""

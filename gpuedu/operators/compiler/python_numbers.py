@@ -79,7 +79,9 @@ def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         operands = [_real(arg) for arg in args]
         result = function(*operands)
         finite = reduce(lambda a, b: a & b, [apply(np.isfinite, x) for x in operands])
-        message = f"ValueError: math.{name} got a value outside its domain or range. NumPy's gives NaN or inf."
+        message = (
+            f"ValueError: math.{name} got a value outside its domain or range. NumPy's gives NaN or inf."
+        )
         fail_if(finite & ~apply(np.isfinite, result), message)
         return weaken(result)
 

@@ -1,0 +1,127 @@
+"""Trying an operator's laws on the caller's own items: all of a few, or a seeded sample of many."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpuedu.algorithms.accumulators import Accumulator, accumulate
+from gpuedu.algorithms.job import Job
+from gpuedu.algorithms.lazy import take
+from gpuedu.algorithms.mapping.copying import copy_items
+from gpuedu.algorithms.sequences import Permuted, Sequence
+from gpuedu.errors import LawError
+from gpuedu.memory.items import leaves
+from gpuedu.operators.buffers import Buffer
+from gpuedu.operators.comparator_laws import check_order
+from gpuedu.operators.laws import Report
+from gpuedu.operators.operator_laws import check_all, check_associative
+
+IN_FULL_UP_TO = 128  # items
+SAMPLE = 48  # items of a larger input
+_ASSOCIATIVE = (
+    *(np.add, np.multiply, np.minimum, np.maximum, np.fmin, np.fmax, np.gcd, np.logaddexp, np.hypot),
+    *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.logical_and, np.logical_or, np.logical_xor),
+)
+
+
+class Spread(Sequence):
+    """Positions for a sample, in runs of four: the first items, the last, and then runs from all over."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(starts=np.uint64(size - 3), dtype=np.dtype(np.int64))
+
+    def __getitem__(self, i: Any) -> Any:
+        run = np.uint64(np.int64(i) >> 2)
+        start = self.starts - 1 if run == 1 else (run * 0x9E3779B97F4A7C15 >> 11) % self.starts
+        return np.int64(start) + (np.int64(i) & 3)
+
+
+def sample(job: Job, items: Any, size: int, count: int, extremes: bool = False) -> Callable[[], list[Any]]:
+    """Start gathering a sample, and return the function that waits for it."""
+    count, picked = (
+        (size, items) if size <= max(count, IN_FULL_UP_TO) else (count, Permuted(items, Spread(size)))
+    )
+    if job.engine.on_gpu:
+        gathered = job.engine.small(count, items.dtype, "a sample")
+        copy_items(job.engine, picked, gathered, count)
+        wait = job.engine.fetch_later(gathered)
+        return lambda: list(wait()) if items.dtype.names is None else _first(Buffer.of(wait()), count)
+    values = _first(picked, count)
+    if extremes and count < size and isinstance(items, Buffer) and items.dtype.kind in "iufmM":
+        values += [items[int(items.owner.argmin())], items[int(items.owner.argmax())]]  # or the first NaN
+    return lambda: values
+
+
+def _first(items: Any, count: int) -> list[Any]:
+    with np.errstate(all="ignore"):
+        return [items[i] for i in range(count)]
+
+
+def require_associative(job: Job, accumulator: Accumulator, size: int) -> None:
+    """Have the job fail with a LawError if the operator is seen not to be associative."""
+    items, op, init = accumulator
+    if size and op.function.function not in _ASSOCIATIVE:
+        values = sample(job, items, size, SAMPLE)
+        first = [] if init is None else [init]
+        extra = 0 if job.engine.on_gpu and size > 2**20 else 200
+        job.check(lambda: check_associative(op, first + values(), extra).require())
+
+
+def require_order(job: Job, less: Any, keys: Any, size: int) -> None:
+    """Have the job fail with a LawError if `less` is seen not to be a strict weak order."""
+    values = sample(job, keys, size, SAMPLE, extremes=True)
+    job.check(lambda: check_order(less, values()).require())
+
+
+def _job_for(items: Any, name: str) -> tuple[Job, Any, int]:
+    given = take(items, "items")
+    # A check runs the operator in plain Python, so it need not compile: hence a size of 0.
+    job = Job(name, "cuda" if given.on_gpu else "cpu", 0, given)
+    return job, job.read(given), given.size
+
+
+def check_comparator(less: Any, items: Any) -> Report:
+    """Is `less` a strict weak order on these items? All pairs and triples of up to 256 are tried.
+
+    A failed report's `law` is "bool", "irreflexive", "asymmetric", "transitive", "transitive ties" or "nan".
+    """
+    job, keys, size = _job_for(items, "check_comparator")
+    with job:
+        return check_order(job.operator(less), sample(job, keys, size, 256, extremes=True)())
+
+
+def check_operator(op: Any, items: Any, identity: Any = None) -> Report:
+    """Is `op` associative on these items, is `identity` its identity, and does it commute?
+
+    A failed report's `law` is "associative" or "identity". Differences that rounding explains are no failure.
+    """
+    job, source, size = _job_for(items, "check_operator")
+    with job:
+        accumulator = accumulate(job, source, size, op, identity, None)
+        return check_all(accumulator.op, sample(job, accumulator.items, size, 128)(), accumulator.init, 2000)
+
+
+def explain_disagreement(job: Job, less: Any, keys: Any, size: int) -> LawError:
+    """The merge found cuts that disagree, though the sample passed. Look harder for a witness."""
+    values = sample(job, keys, size, 256)()
+    if any(leaf.dtype.kind in "fmM" for leaf in leaves(keys.dtype)):
+        values = [*_with_nan(job, keys, size), *values]
+    report = check_order(less, values)
+    if not report.ok:
+        return LawError(report.message, report.law, report.witness)
+    return LawError(
+        "The comparator contradicted itself during the merge: two threads' shares overlapped or left a gap, so "
+        "items would have been doubled or lost. It passed on a sample, so the cause is a rare key, or an answer "
+        "that changes from call to call.\nTry ge.check_comparator on the extreme keys, or sort with key= instead.",
+        "consistent cuts",
+    )
+
+
+def _with_nan(job: Job, keys: Any, size: int) -> list[Any]:
+    """The first key that is not equal to itself, if there is one."""
+    for start in range(0, size, 2**22):
+        part = job.fetch(keys, range(start, min(size, start + 2**22)))
+        for position in np.flatnonzero(part != part)[:1]:
+            return [Buffer.of(part)[position]]
+    return []

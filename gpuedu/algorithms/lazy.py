@@ -1,0 +1,63 @@
+"""Taking in an algorithm's arguments: arrays of any kind, and the lazy sequences of `ge.iterators`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpuedu.engines.transfers import as_buffer
+from gpuedu.operators.buffers import Buffer
+
+
+class Recipe:
+    """A sequence that has no memory of its own. `build(job, reach)` makes it for one call.
+
+    `reach` is the job's way to get at each of `parts`: for reading, or for writing.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        size: int,
+        build: Callable[..., Any],
+        *parts: Any,
+        reads: bool = True,
+        writes: bool = False,
+    ) -> None:
+        self.kind, self.size, self.build, self.parts = kind, size, build, parts
+        self.shape = (size,)
+        self.reads, self.writes = reads, writes
+
+    @property
+    def on_gpu(self) -> bool | None:
+        """Whether an array under it is on the GPU; None if there is no array under it."""
+        places = [part.on_gpu for part in self.parts if part.on_gpu is not None]
+        return any(places) if places else None
+
+    def __len__(self) -> int:
+        return self.size
+
+
+Given = Buffer | Recipe
+
+
+def take(argument: Any, name: str) -> Given:
+    """An array of any shape, or a lazy sequence."""
+    return argument if isinstance(argument, Recipe | Buffer) else as_buffer(argument, name)
+
+
+def take_row(argument: Any, name: str, size: int | None = None) -> Given:
+    """A one-dimensional array or a lazy sequence, of `size` items if that is given."""
+    given = take(argument, name)
+    if len(given.shape) != 1:
+        raise ValueError(
+            f"{name} must have one axis, and has shape {given.shape}. Use .ravel(), or take one row."
+        )
+    if size is not None and given.size != size:
+        raise ValueError(f"{name} has {given.size:,} items, and must have {size:,}")
+    return given
+
+
+def take_output(out: Any, name: str) -> Given | None:
+    """Where a result is to go. A list would be copied, and the caller would never see the result."""
+    if isinstance(out, list | tuple | int | float | complex):
+        raise TypeError(f"{name} must be an array to write into; got a {type(out).__name__}")
+    return None if out is None else take(out, name)

@@ -1,0 +1,1 @@
+"""Transform: one result from the items at each index, whatever the strides."""

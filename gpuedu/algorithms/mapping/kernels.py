@@ -1,0 +1,103 @@
+"""The two elementwise kernels. Both see the output as rows, and leave the strides to `compute` and `store`."""
+
+from typing import Any, NamedTuple
+
+from gpuedu.algorithms.tiles import Tile
+from gpuedu.engines.base import Step
+from gpuedu.engines.vocabulary import cuda, int32, registers, shared, unroll
+
+
+def map_rows_kernel(tile: Tile, n: int, length: int, row_of: Any, compute: Any, store: Any) -> None:
+    """Neighbouring threads take neighbouring runs of the output. `row_of` finds the row of a run."""
+    t = cuda.threadIdx.x
+    first_run = cuda.blockIdx.x * tile.runs
+    start = cuda.blockIdx.x * tile.size
+    runs_a_row = length // tile.width
+    if tile.size == tile.runs * tile.width and start + tile.size <= n:
+        # Read everything before writing anything, so that the reads travel together.
+        results = registers(compute, tile.items_a_thread)
+        for r in unroll(tile.per_thread):
+            run = first_run + r * tile.threads + t
+            row = row_of(run)
+            for k in unroll(tile.width):
+                results[r * tile.width + k] = compute(row, (run - row * runs_a_row) * tile.width + k)
+        for r in unroll(tile.per_thread):
+            run = first_run + r * tile.threads + t
+            row = row_of(run)
+            for k in unroll(tile.width):
+                store(row, (run - row * runs_a_row) * tile.width + k, results[r * tile.width + k])
+    else:
+        for i in range(start + t, min(n, start + tile.size), tile.threads):
+            row = row_of(i // tile.width)
+            store(row, i - row * length, compute(row, i - row * length))
+
+
+def map_rows_loop(tile: Tile, n: int, length: int, row_of: Any, compute: Any, store: Any) -> None:
+    """Every item of every row."""
+    for row in range(n // length):
+        for x in range(length):
+            store(row, x, compute(row, x))
+
+
+class Square(NamedTuple):
+    """A block's square of `side` by `side` items. A row of `pitch` slots keeps columns out of one bank."""
+
+    side: int
+    threads: int
+    per_thread: int
+    pitch: int
+    slots: int
+
+
+def map_squares_kernel(
+    tile: Square, planes: int, height: int, length: int, fetch: Any, compute: Any, store: Any
+) -> None:
+    """For operands that lie across the output: `fetch` reads those down the columns, where they are dense."""
+    crossed = shared(fetch, tile.slots)
+    across = int32((length + tile.side - 1) // tile.side)
+    down = int32((height + tile.side - 1) // tile.side)
+    band = int32(cuda.blockIdx.x // across)
+    plane = int32(band // down)
+    x, y = (cuda.blockIdx.x - band * across) * tile.side, (band - plane * down) * tile.side
+    columns, rows = int32(min(tile.side, length - x)), int32(min(tile.side, height - y))
+    if columns == tile.side and rows == tile.side:  # the same call, but with its guards compiled away
+        _map_square(tile, crossed, plane, y, x, tile.side, tile.side, fetch, compute, store)
+    else:
+        _map_square(tile, crossed, plane, y, x, rows, columns, fetch, compute, store)
+
+
+def _map_square(
+    tile: Square, crossed: Any, plane: int, y: int, x: int, rows: int, columns: int, fetch: Any, compute: Any, store: Any
+) -> None:  # fmt: skip
+    lane, line = cuda.threadIdx.x % tile.side, cuda.threadIdx.x // tile.side % (tile.threads // tile.side)
+    step = tile.threads // tile.side
+    for k in unroll(tile.per_thread):  # neighbouring threads go down a column
+        column = line + k * step
+        if lane < rows and column < columns:
+            crossed[column * tile.pitch + lane] = fetch(plane, y + lane, x + column)
+    cuda.syncthreads()
+    results = registers(compute, tile.per_thread)
+    for k in unroll(tile.per_thread):  # and now along a row
+        row = line + k * step
+        if row < rows and lane < columns:
+            results[k] = compute(plane, y + row, x + lane, crossed[lane * tile.pitch + row])
+    for k in unroll(tile.per_thread):
+        row = line + k * step
+        if row < rows and lane < columns:
+            store(plane, y + row, x + lane, results[k])
+
+
+def map_squares_loop(
+    tile: Square, planes: int, height: int, length: int, fetch: Any, compute: Any, store: Any
+) -> None:
+    """Square by square, which suits a CPU's cache too."""
+    for plane in range(planes):
+        for top in range(0, height, tile.side):
+            for left in range(0, length, tile.side):
+                for y in range(top, min(height, top + tile.side)):
+                    for x in range(left, min(length, left + tile.side)):
+                        store(plane, y, x, compute(plane, y, x, fetch(plane, y, x)))
+
+
+MAP_ROWS = Step(map_rows_kernel, map_rows_loop)
+MAP_SQUARES = Step(map_squares_kernel, map_squares_loop)

@@ -1,0 +1,113 @@
+"""`ge.merge_sort`."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuedu.algorithms.checks import explain_disagreement, require_order
+from gpuedu.algorithms.job import Job
+from gpuedu.algorithms.merging.kernels import MERGE, PARTITION, SORT_TILES
+from gpuedu.algorithms.orders import default_less
+from gpuedu.algorithms.sorting import Arguments, Sorting
+from gpuedu.algorithms.tiles import Tile, checked_size, choose_tile, tile_count
+from gpuedu.memory.items import packed_size
+from gpuedu.operators.functions import Routine
+from gpuedu.operators.fused import Fused
+
+_BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
+
+
+class Ordering(Fused):
+    """Whether one item goes before another. Swapping the two sorts in descending order, and stays stable."""
+
+    def __call__(self, a: Any, b: Any) -> Any:
+        if self.descending:
+            a, b = b, a
+        return self.less(self.key_of(a), self.key_of(b))
+
+
+def merge_sort(
+    keys: Any,
+    less: Any = None,
+    *,
+    values: Any = None,
+    key: Any = None,
+    descending: bool = False,
+    out: Any = None,
+    check: bool = True,
+    engine: str | None = None,
+    tile: int | None = None,
+) -> Any:
+    """Sort stably, and return the keys, or `(keys, values)`.
+
+    `less(a, b)` says whether a goes before b, and must be a strict weak order: write `<`, never `<=`.
+    Without it the order is NumPy's. With `key`, it is `key(a)` and `key(b)` that are compared.
+    """
+    arguments, size = Arguments(keys, values, out), checked_size(tile, least=1)
+    with Job("merge_sort", engine, arguments.size, *arguments.arrays) as job:
+        sorting = Sorting(job, arguments, key)
+        compare = comparator(sorting, less, check)
+        ordering = Ordering(less=compare, key_of=sorting.key_of, descending=bool(descending))
+        return sort(sorting, ordering, compare if check and less is not None else None, size)
+
+
+def comparator(sorting: Sorting, less: Any, check: bool) -> Any:
+    """The caller's comparator on the sort's keys, with its laws checked; or NumPy's order."""
+    if less is None:
+        return default_less(sorting.key_dtype)
+    function = sorting.job.operator(less)
+    if check:
+        require_order(sorting.job, on_callers_keys(sorting, function), sorting.keys, sorting.size)
+    return function
+
+
+def on_callers_keys(sorting: Sorting, less: Any) -> Any:
+    """`less` as a function of the caller's own keys, which is what a witness is made of."""
+    key = sorting.key
+    return less if key is None else lambda a, b: less(key(a), key(b))
+
+
+def merge_tile(size: int | None, item_bytes: int, n: int) -> Tile:
+    """Large tiles mean fewer rounds. A small input is better spread over more blocks."""
+    most = 23 if n > 2**21 else 11
+    return choose_tile(size, item_bytes, 4, max(1, min(most, 4 * most // item_bytes + 2)))
+
+
+def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any:
+    """Sort each tile, then merge runs of one tile, two, four, ... until one run is left.
+
+    `suspect` is a comparator that might be broken. If it is given, cuts that disagree are an error.
+    """
+    job, n, items = sorting.job, sorting.size, sorting.items
+    less = Routine(ordering, (items.dtype, items.dtype), _BOOL)
+    tile = merge_tile(size, packed_size(items.dtype), n)
+    tiles = tile_count(n, tile.size)
+    rounds = max(tiles - 1, 0).bit_length()
+    destinations = sorting.destinations(1 + rounds)
+    disagreed = job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed")
+    sorting.record("input", "input")
+
+    out = next(destinations)
+    job.launch(SORT_TILES, tiles, tile, items, n, less, out, disagreed)
+    sorting.record("sort each tile", "sort tiles", tile=tile.size, run=tile.size, shape=tile)
+
+    cuts, cutters = job.empty(tiles, _INT64, "cuts"), tile._replace(threads=min(tile.threads, 32))
+    for number in range(rounds):
+        items, out, run = out, next(destinations), tile.size << number
+        job.launch(PARTITION, tile_count(tiles, cutters.threads), cutters, items, n, run, less, cuts)
+        if job.recorder:
+            job.record(
+                f"round {number + 1}: partition",
+                "partition",
+                {"cuts": (cuts, tiles)},
+                tile=tile.size,
+                run=run,
+            )
+        job.launch(MERGE, tiles, tile, items, n, run, less, cuts, out, disagreed)
+        sorting.record(f"round {number + 1}: merge", "merge", tile=tile.size, run=2 * run, shape=tile)
+
+    if suspect:
+        job.settle()
+        if job.engine.fetch(disagreed)[0]:
+            raise explain_disagreement(job, on_callers_keys(sorting, suspect), sorting.keys, n)
+    return sorting.finish()

@@ -1,0 +1,69 @@
+"""`ge.reduce`."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuedu.algorithms.accumulators import accumulate
+from gpuedu.algorithms.checks import require_associative
+from gpuedu.algorithms.job import Job
+from gpuedu.algorithms.lazy import take
+from gpuedu.algorithms.reducing.kernels import REDUCE_TILES
+from gpuedu.algorithms.sequences import Constant
+from gpuedu.algorithms.tiles import checked_size, choose_tile, tile_count
+from gpuedu.memory.items import packed_size
+from gpuedu.memory.records import cast
+from gpuedu.operators.buffers import WIDEST_ACCESS
+from gpuedu.operators.functions import Routine
+
+
+def reduce(
+    items: Any,
+    op: Any,
+    init: Any = None,
+    *,
+    dtype: Any = None,
+    check: bool = True,
+    engine: str | None = None,
+    tile: int | None = None,
+) -> Any:
+    """Combine all the items, in order, into one NumPy scalar or record.
+
+    `op(a, b)` must be associative; it need not commute. `init` is applied once, on the left. An array of
+    several axes is read in C order.
+    """
+    given = take(items, "items")
+    n, tile = given.size, checked_size(tile)
+    with Job("reduce", engine, n, given) as job:
+        source, combine, start = accumulator = accumulate(job, job.read(given), n, op, init, dtype)
+        if check:
+            require_associative(job, accumulator, n)
+        job.record("input", "input", {"items": (source, n)})
+        if n == 0:
+            return accumulator.start("a reduce of no items")
+        total = reduce_all(job, source, n, combine, tile)
+        if start is not None:
+            with np.errstate(all="ignore"):
+                total = combine(start, total)
+            if job.recorder:
+                job.record("apply init", "init", {"items": (Constant(total, combine.dtype), 1)}, init=start)
+        return total
+
+
+def reduce_all(job: Job, items: Any, n: int, op: Routine, size: int | None = None, shown: bool = True) -> Any:
+    """Reduce rounds of tiles until one total is left, and bring that to the host."""
+    item_bytes = packed_size(op.dtype)
+    width = max(1, WIDEST_ACCESS // op.dtype.itemsize)
+    tile = choose_tile(size, item_bytes, item_bytes, max(1, min(15, 120 // item_bytes)), width)
+    round_number = 0
+    while n > 1 or not round_number:
+        tiles, round_number = tile_count(n, tile.size), round_number + 1
+        totals = job.empty(tiles, op.dtype, "totals") if tiles > 1 else job.engine.small(1, op.dtype, "total")
+        job.launch(REDUCE_TILES, tiles, tile, items, n, op, totals)
+        if job.recorder and shown:
+            job.record(
+                f"round {round_number}", "reduce", {"items": (totals, tiles)}, tile=tile.size, shape=tile
+            )
+        items, n = totals, tiles
+    job.settle()
+    return cast(job.engine.fetch(items)[0], op.dtype)

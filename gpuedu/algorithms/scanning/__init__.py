@@ -1,0 +1,1 @@
+"""Scan: every running total, in one pass over the items."""

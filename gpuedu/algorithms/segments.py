@@ -1,0 +1,167 @@
+"""`segmented_reduce` and `segmented_sort`. Work is shared out by item, so segment sizes do not matter."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuedu.algorithms.accumulators import accumulate, constant
+from gpuedu.algorithms.checks import require_associative
+from gpuedu.algorithms.job import Job
+from gpuedu.algorithms.lazy import Given, take_output, take_row
+from gpuedu.algorithms.mapping.copying import copy_items
+from gpuedu.algorithms.merging.plan import Ordering, comparator, sort
+from gpuedu.algorithms.orders import default_less
+from gpuedu.algorithms.scanning.plan import scan_into
+from gpuedu.algorithms.searching import Bounds
+from gpuedu.algorithms.sequences import Sequence, Sink, converted, index_dtype, indices, sliced, storing
+from gpuedu.algorithms.sorting import Arguments, Sorting
+from gpuedu.algorithms.tiles import checked_size
+from gpuedu.memory.items import bundle
+from gpuedu.operators.functions import Routine
+from gpuedu.operators.fused import Fused
+
+_INT64 = np.dtype(np.int64)
+
+
+def _segments(job: Job, offsets: Given, n: int) -> tuple[Any, np.ndarray]:
+    """The offsets as a sequence and on the host, once they are known to be sound."""
+    sequence = job.read(offsets, "offsets")
+    if offsets.size and sequence.dtype.kind not in "iu":
+        raise TypeError(f"offsets must be integers; got {sequence.dtype}")
+    edges = job.fetch(sequence, range(offsets.size))
+    rule = f"Segment k is items[offsets[k]:offsets[k + 1]], so offsets must rise from 0 to {n:,}, the item count."
+    if not len(edges) or edges[0] != 0 or edges[-1] != n:
+        found = f"run from {edges[0]} to {edges[-1]}" if len(edges) else "are empty"
+        raise ValueError(f"the offsets {found}. {rule}")
+    for k in np.flatnonzero(edges[1:] < edges[:-1])[:1]:
+        raise ValueError(f"offsets[{k}] is {edges[k]} and offsets[{k + 1}] is {edges[k + 1]}. {rule}")
+    return converted(sequence, _INT64), edges
+
+
+class _MarkEnds(Sink):
+    """For each segment with items, writes its number plus one at its last item."""
+
+    def __setitem__(self, k: Any, number: Any) -> None:
+        if self.offsets[k] < self.offsets[k + 1]:
+            self.ends[self.offsets[k + 1] - 1] = number + 1
+
+
+class _Flagged(Sequence):
+    """Each item, with whether it starts a segment."""
+
+    def __getitem__(self, i: Any) -> Any:
+        return self.items[i], np.bool_(i == 0 or self.ends[i - 1] != 0)
+
+
+class _Restarting(Fused):
+    """The operator, starting afresh at each flag. If `op` is associative, so is this."""
+
+    def __call__(self, a: Any, b: Any) -> Any:
+        return (b[0] if b[1] else self.op(a[0], b[0])), a[1] | b[1]
+
+
+class _TakeEnds(Sink):
+    """Keeps the running total at each segment's last item."""
+
+    def __setitem__(self, i: Any, running: Any) -> None:
+        if self.seen is not None:
+            self.seen[i] = running[0]
+        if self.ends[i] != 0:
+            self.out[self.ends[i] - 1] = (
+                running[0] if self.init is None else self.op(self.init[0], running[0])
+            )
+
+
+def segmented_reduce(
+    items: Any,
+    offsets: Any,
+    op: Any,
+    init: Any = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    check: bool = True,
+    engine: str | None = None,
+    tile: int | None = None,
+) -> Any:
+    """Reduce each `items[offsets[k]:offsets[k + 1]]`. An empty one gives `init`, or a ufunc's identity."""
+    given, cuts, target = take_row(items, "items"), take_row(offsets, "offsets"), take_output(out, "out")
+    n, count, size = given.size, cuts.size - 1, checked_size(tile)
+    with Job("segmented_reduce", engine, max(n, count), given, cuts, target) as job:
+        bounds, edges = _segments(job, cuts, n)
+        source, combine, start = accumulator = accumulate(job, job.read(given), n, op, init, dtype)
+        empty = np.flatnonzero(edges[1:] == edges[:-1])[:1]
+        filler = accumulator.start(f"segment {empty[0]} is empty, so it") if len(empty) else None
+        if check:
+            require_associative(job, accumulator, n)
+        result = job.output(target, (count,), combine.dtype)
+        sink = storing(result, combine.dtype)
+        job.record("input", "input", {"items": (source, n), "offsets": (bounds, count + 1)})
+        if filler is not None:
+            copy_items(job.engine, constant(filler, combine.dtype), sink, count)
+
+        ends, numbers = job.empty(n, index_dtype(count + 1), "ends", zeroed=True), indices(count + 1)
+        job.last_run = copy_items(
+            job.engine, numbers, _MarkEnds(offsets=bounds, ends=ends, dtype=numbers.dtype), count
+        )
+        job.record("mark each segment's end", "ends", {"ends": (ends, n)})
+
+        pair = bundle(combine.dtype, np.dtype(bool))
+        seen = job.empty(n, combine.dtype, "running") if job.recorder else None
+        first = None if start is None else constant(start, combine.dtype)
+        take_ends = _TakeEnds(ends=ends, out=sink, op=combine, init=first, seen=seen, dtype=pair)
+        restarting = Routine(_Restarting(op=combine), (pair, pair), pair)
+        scan_into(
+            job,
+            _Flagged(items=source, ends=ends, dtype=pair),
+            n,
+            restarting,
+            None,
+            take_ends,
+            False,
+            size,
+            False,
+        )
+        job.record("scan, restarting at each segment", "segmented scan", {"items": (seen, n)})
+        if result.readable:
+            job.record("keep each segment's last", "segment totals", {"items": (result, count)})
+        job.settle()
+        return job.deliver(result, out)
+
+
+class _WithinSegments(Fused):
+    """Orders items by their segment, which travels last in each item, and then by `ordering`."""
+
+    def __call__(self, a: Any, b: Any) -> Any:
+        return bool(self.ordering(a, b)) if a[-1] == b[-1] else bool(a[-1] < b[-1])
+
+
+def segmented_sort(
+    keys: Any,
+    offsets: Any,
+    less: Any = None,
+    *,
+    values: Any = None,
+    key: Any = None,
+    descending: bool = False,
+    out: Any = None,
+    check: bool = True,
+    engine: str | None = None,
+    tile: int | None = None,
+) -> Any:
+    """Sort each `keys[offsets[k]:offsets[k + 1]]` stably. The rest is as in `merge_sort`."""
+    arguments, cuts, size = (
+        Arguments(keys, values, out),
+        take_row(offsets, "offsets"),
+        checked_size(tile, least=1),
+    )
+    n, count = arguments.size, cuts.size - 1
+    with Job("segmented_sort", engine, n, *arguments.arrays, cuts) as job:
+        bounds, _ = _segments(job, cuts, n)
+        numbers = Bounds(
+            sliced(bounds, range(1, count + 1)), count, indices(n), default_less(_INT64), upper=True
+        )
+        sorting = Sorting(job, arguments, key, {"segments": converted(numbers, index_dtype(count))})
+        compare = comparator(sorting, less, check)
+        ordering = Ordering(less=compare, key_of=sorting.key_of, descending=bool(descending))
+        return sort(sorting, _WithinSegments(ordering=ordering), compare if check and less else None, size)

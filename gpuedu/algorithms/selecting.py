@@ -1,0 +1,142 @@
+"""`select`, `partition` and `unique_by_key`: an exclusive scan of flags gives each kept item its place.
+
+The flags and the scatter are fused into the scan's kernel, so neither has an array.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpuedu.algorithms.job import Job
+from gpuedu.algorithms.lazy import take_row
+from gpuedu.algorithms.scanning.plan import addition, scan_into
+from gpuedu.algorithms.sequences import Columns, Sequence, Sink, index_dtype
+from gpuedu.algorithms.tiles import checked_size
+from gpuedu.memory.items import bundle
+from gpuedu.memory.records import cast
+from gpuedu.operators.functions import Operator, Routine
+
+_BOOL = np.dtype(bool)
+
+
+class _Groups(Sequence):
+    """The number of the first test that each item passes, or one more than the last."""
+
+    def __getitem__(self, i: Any) -> Any:
+        item = self.items[i]
+        for number, test in enumerate(self.tests):
+            if test(item):
+                return np.int8(number)
+        return np.int8(len(self.tests))
+
+
+class _Repeats(Sequence):
+    """0 for the first key of each run of equal keys, and 1 for the rest."""
+
+    def __getitem__(self, i: Any) -> Any:
+        return np.int8(i > 0 and self.equal(self.keys[i - 1], self.keys[i]))
+
+
+class _Flags(Sequence):
+    """1 if an item is in group 0; with two tests, a pair of such flags for groups 0 and 1."""
+
+    def __getitem__(self, i: Any) -> Any:
+        group = self.groups[i]
+        return cast((group == 0, group == 1) if self.pairs else group == 0, self.dtype)
+
+
+class _Scatter(Sink):
+    """Takes the count of earlier items in each group, and puts the item in that place of its own group."""
+
+    def __setitem__(self, i: Any, before: Any) -> None:
+        if self.seen is not None:
+            self.seen[i] = before
+        places = (before[0], before[1], i - before[0] - before[1]) if self.pairs else (before, i - before)
+        group = self.groups[i]
+        for number, out in enumerate(self.outs):
+            # A test that changed its mind since the scan must not send an item out of bounds.
+            if group == number and places[number] < self.size:
+                out[places[number]] = self.items[i]
+
+
+def _split(job: Job, groups: Any, items: Any, n: int, outs: list[Any], size: int | None) -> list[int]:
+    """Put the items of group k in `outs[k]`, and return the size of each of those groups."""
+    index, pairs = index_dtype(n), len(outs) == 3
+    dtype = bundle(index, index) if pairs else index
+    add = (
+        Routine(Operator(lambda a, b: (a[0] + b[0], a[1] + b[1])), (dtype, dtype), dtype)
+        if pairs
+        else addition(index)
+    )
+    flags = _Flags(groups=groups, pairs=pairs, dtype=dtype)
+    seen = job.empty(n, dtype, "places") if job.recorder else None
+    scatter = _Scatter(
+        groups=groups, items=items, outs=tuple(outs), pairs=pairs, seen=seen, size=np.int64(n), dtype=dtype
+    )
+    job.record("flag each item", "flags", {"flags": (flags, n), "groups": (groups, n)})
+    through = scan_into(
+        job, flags, n, add, cast((0, 0) if pairs else 0, dtype), scatter, True, size, shown=False
+    )
+    job.record("scan the flags", "places", {"places": (seen, n)})
+    total = (
+        job.fetch(through, range(through.size - 1, through.size))[0]
+        if n
+        else cast((0, 0) if pairs else 0, dtype)
+    )
+    job.settle()
+    counts = [int(total[0]), int(total[1])] if pairs else [int(total)]
+    return [*counts, n - sum(counts)][: len(outs)]
+
+
+def _partition(name: str, items: Any, tests: list[Any], kept: int, engine: Any, tile: Any) -> tuple[Any, ...]:
+    given, size = take_row(items, "items"), checked_size(tile)
+    n = given.size
+    with Job(name, engine, n, given) as job:
+        source = job.read(given)
+        routines = tuple(Routine(job.operator(test), (source.dtype,), _BOOL) for test in tests)
+        groups = _Groups(items=source, tests=routines, dtype=np.dtype(np.int8))
+        outs = [job.empty(n, getattr(source, "stored", source.dtype), "out") for _ in range(kept)]
+        job.record("input", "input", {"items": (source, n)})
+        counts = _split(job, groups, source, n, outs, size)
+        names = ("selected", "rest") if kept < 3 else ("first", "second", "rest")
+        job.record("scatter", "compact", dict(zip(names, zip(outs, counts, strict=True), strict=False)))
+        return tuple(job.deliver(out.part(0, count)) for out, count in zip(outs, counts, strict=True))
+
+
+def select(items: Any, keep: Any, *, engine: str | None = None, tile: int | None = None) -> Any:
+    """The items for which `keep(item)` is true, in their order."""
+    return _partition("select", items, [keep], 1, engine, tile)[0]
+
+
+def partition(
+    items: Any, first: Any, second: Any = None, *, engine: str | None = None, tile: int | None = None
+) -> Any:
+    """`(those that pass first, the rest)`, each in their order.
+
+    With `second`: `(those that pass first, the others that pass second, the rest)`.
+    """
+    tests = [first] if second is None else [first, second]
+    return _partition("partition", items, tests, len(tests) + 1, engine, tile)
+
+
+def unique_by_key(
+    keys: Any, values: Any = None, *, equal: Any = None, engine: str | None = None, tile: int | None = None
+) -> Any:
+    """The first of each run of equal neighbours: the keys, or `(keys, values)`. Sort first to drop all repeats.
+
+    `equal(a, b)` is `a == b` by default, under which NaN equals nothing.
+    """
+    given = {"keys": take_row(keys, "keys")}
+    n, size = given["keys"].size, checked_size(tile)
+    if values is not None:
+        given["values"] = take_row(values, "values", n)
+    with Job("unique_by_key", engine, n, *given.values()) as job:
+        sources = {name: job.read(own, name) for name, own in given.items()}
+        same = Routine(job.operator(equal or (lambda a, b: a == b)), (sources["keys"].dtype,) * 2, _BOOL)
+        outs = {name: job.empty(n, getattr(own, "stored", own.dtype), name) for name, own in sources.items()}
+        job.record("input", "input", {name: (own, n) for name, own in sources.items()})
+        repeats = _Repeats(keys=sources["keys"], equal=same, dtype=np.dtype(np.int8))
+        (count,) = _split(job, repeats, Columns(*sources.values()), n, [Columns(*outs.values())], size)
+        job.record("scatter", "compact", {name: (out, count) for name, out in outs.items()})
+        results = tuple(job.deliver(out.part(0, count)) for out in outs.values())
+        return results if values is not None else results[0]

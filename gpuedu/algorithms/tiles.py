@@ -1,0 +1,77 @@
+"""How many items a block takes, and how it shares them among its threads."""
+
+from functools import lru_cache
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from gpuedu.errors import LayoutError
+
+SHARED_BYTES = 48 * 1024  # what every GPU gives a block
+THREADS = 256
+
+
+class Tile(NamedTuple):
+    """Constants that are compiled into a kernel. A thread takes `per_thread` runs of `width` items."""
+
+    size: int
+    threads: int
+    per_thread: int
+    width: int
+    runs: int
+    items_a_thread: int
+
+    @staticmethod
+    def of(threads: int, per_thread: int, width: int = 1) -> "Tile":
+        """A tile that keeps every thread busy."""
+        return Tile(
+            threads * per_thread * width, threads, per_thread, width, threads * per_thread, per_thread * width
+        )
+
+
+def tile_count(items: int, size: int) -> int:
+    """How many tiles `items` items make."""
+    return -(-items // size)
+
+
+def checked_size(size: Any, least: int = 2) -> int | None:
+    """The caller's `tile=`."""
+    if size is None:
+        return None
+    if isinstance(size, bool) or not isinstance(size, Integral):
+        raise TypeError(f"tile is the number of items that a block takes; got {size!r}")
+    if int(size) < least:
+        raise ValueError(f"tile must be at least {least}; got {size}")
+    return int(size)
+
+
+@lru_cache(maxsize=256)
+def choose_tile(
+    size: int | None, item_bytes: int, thread_bytes: int, most: int, width: int = 1, threads: int = THREADS
+) -> Tile:
+    """The tile of `size` items, or by default the best one that fits in shared memory.
+
+    A block holds `item_bytes` for each run and `thread_bytes` for each thread. A thread takes at most `most`
+    runs; an odd number, so that neighbouring threads start in different banks.
+    """
+
+    def fits(tile: Tile) -> bool:
+        return tile.runs * item_bytes + tile.threads * thread_bytes <= SHARED_BYTES - 256
+
+    if size is not None:
+        per_thread = tile_count(size, THREADS)
+        tile = Tile.of(tile_count(size, per_thread), per_thread)._replace(size=size)
+        if not fits(tile) or per_thread > 64:
+            raise ValueError(
+                f"a tile of {size:,} items of {item_bytes} bytes does not fit in a block's 48 KiB of shared "
+                "memory and its registers. Use a smaller tile, or leave tile out."
+            )
+        return tile
+    while threads >= 2:
+        for per_thread in range(most - 1 + most % 2, 0, -2):
+            if fits(tile := Tile.of(threads, per_thread, width)):
+                return tile
+        threads //= 2
+    raise LayoutError(
+        f"an item of {item_bytes:,} bytes is too large for a block to combine two of them in its 48 KiB of "
+        "shared memory. Take only the fields that you need, as in items[['a', 'b']]."
+    )

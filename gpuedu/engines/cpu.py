@@ -1,0 +1,51 @@
+"""The cpu engine: each stage's loop, as plain Python on small inputs and compiled by Numba on large ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuedu.engines.base import Engine, Step
+from gpuedu.engines.transfers import host_copy
+from gpuedu.memory.axes import Shape
+from gpuedu.memory.items import has_padding
+from gpuedu.operators.buffers import Buffer
+
+PLAIN_UP_TO = 10_000  # items; near here, compiling starts to cost less than it saves
+
+_loops: dict[Any, Any] = {}
+
+
+class Cpu(Engine):
+    """Runs loops. In plain Python, `print` and the debugger work inside an operator."""
+
+    name = "cpu"
+
+    def __init__(self, size: int) -> None:
+        self.plain = size <= PLAIN_UP_TO
+
+    def empty(self, shape: Shape, dtype: np.dtype, name: str, zeroed: bool = False) -> Buffer:
+        return Buffer.of((np.zeros if zeroed or has_padding(dtype) else np.empty)(shape, dtype))
+
+    def place(self, buffer: Buffer, name: str) -> Buffer:
+        return buffer if buffer.array is not None else Buffer.of(host_copy(buffer))
+
+    def launch(self, step: Step, blocks: int, tile: Any, args: Sequence[Any]) -> None:
+        if self.plain:
+            with np.errstate(all="ignore"):
+                return step.loop(tile, *args)
+        from gpuedu.engines import arguments, jit  # only now is Numba worth its import time
+
+        args = (tile, *args)
+        key = (step.loop, arguments.key_of(args))
+        if key not in _loops:
+            signature = tuple(map(arguments.type_of, args))
+            _loops[key] = jit.compile_loop(step.loop, signature), signature
+        loop, signature = _loops[key]
+        loop(*map(self._words, args, signature))
+        return self.raise_failure()
+
+    def _words(self, argument: Any, kind: Any) -> Any:
+        if isinstance(argument, int | tuple):
+            return argument
+        return (*argument.words, self.flag()) if kind.can_fail else argument.words

@@ -1,0 +1,133 @@
+"""Teaching Numba and numba-cuda, which extend alike, to index sequences and call routines."""
+
+import math
+import operator
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from gpuedu.engines.arguments import Constants, Function, Item, Items, Slots, Words, invoke, leaf_dtypes
+from gpuedu.engines.conversions import BYTE, I32, llvm_type
+from gpuedu.engines.emission import Emitter, load, store
+from gpuedu.operators.compiler.program import Program
+
+
+def split(builder: Any, item: Any, value: Any) -> list[Any]:
+    """An item's leaves."""
+    return (
+        [builder.extract_value(value, k) for k in range(len(item.dtypes))]
+        if isinstance(item, Item)
+        else [value]
+    )
+
+
+def join(context: Any, builder: Any, item: Any, values: list[Any]) -> Any:
+    """The item with these leaves."""
+    if not isinstance(item, Item):
+        return values[0] if values else context.get_dummy_value()
+    value = ir.Constant(context.get_value_type(item), ir.Undefined)
+    for k, leaf in enumerate(values):
+        value = builder.insert_value(value, leaf, k)
+    return value
+
+
+def slot_size(item: Any) -> int:
+    """The bytes from one slot to the next."""
+    sizes = [dtype.itemsize for dtype in leaf_dtypes(item)] or [1]
+    return -(-sum(sizes) // max(sizes)) * max(sizes)
+
+
+def slot_at(builder: Any, slots: Any, pointer: Any, index: Any) -> Any:
+    """A byte pointer to one slot. The index has 32 bits."""
+    rows = builder.bitcast(pointer, ir.ArrayType(BYTE, slot_size(slots.item)).as_pointer())
+    return builder.gep(rows, [index, I32(0)], inbounds=True)
+
+
+def _slot_leaves(builder: Any, slots: Any, pointer: Any, index: Any) -> Iterator[tuple[Any, np.dtype, int]]:
+    """Each leaf's pointer, dtype and alignment. The largest leaves lie first, so that none needs padding."""
+    dtypes, start = leaf_dtypes(slots.item), slot_at(builder, slots, pointer, index)
+    offsets, end = {}, 0
+    for k in sorted(range(len(dtypes)), key=lambda k: -dtypes[k].itemsize):
+        offsets[k], end = end, end + dtypes[k].itemsize
+    for k, dtype in enumerate(dtypes):
+        alignment = math.gcd(16, slot_size(slots.item), offsets[k])
+        yield builder.gep(start, [I32(offsets[k])], inbounds=True), dtype, alignment
+
+
+def extend(on_gpu: bool) -> None:
+    """Register the argument types with one of the two compilers."""
+    api = import_module("numba.cuda.extending" if on_gpu else "numba.extending")
+    templates = import_module(f"numba.{'cuda' if on_gpu else 'core'}.typing.templates")
+
+    def model(kind: type, base: Any, layout: Any) -> None:
+        def init(self: Any, manager: Any, numba_type: Any) -> None:
+            base.__init__(self, manager, numba_type, layout(numba_type))
+
+        api.register_model(kind)(type(f"{kind.__name__}Model", (base,), {"__init__": init}))
+
+    models = api.core_models if on_gpu else api.models
+    model(Item, models.PrimitiveModel, lambda item: ir.LiteralStructType(list(map(llvm_type, item.dtypes))))
+    model(Slots, models.PrimitiveModel, lambda slots: BYTE.as_pointer())
+    for kind in (Constants, Items, Function):
+        model(kind, models.StructModel, lambda words: [(f"w{k}", types.int64) for k in range(words.count)])
+
+    def typed(function: Any, rule: Any) -> None:
+        """Give `function` the signature `rule(*argument types)`, where that is not None."""
+
+        def generic(self: Any, args: Any, kws: Any) -> Any:
+            found = rule(*args) if args and isinstance(args[0], Items | Slots | Function) else None
+            return found and templates.signature(*found)
+
+        template = type("Template", (templates.AbstractTemplate,), {"key": function, "generic": generic})
+        templates.infer_global(function)(template)
+
+    def index_type(sequence: Any) -> Any:
+        return types.int32 if isinstance(sequence, Slots) else types.int64
+
+    typed(operator.getitem, lambda s, i: (s.item, s, index_type(s)))
+    typed(operator.setitem, lambda s, i, item: (types.none, s, index_type(s), s.item))
+    typed(invoke, lambda f, *args: (f.item, f, *f.takes))
+
+    @templates.infer_getattr
+    class ConstantsTemplate(templates.AttributeTemplate):  # type: ignore[name-defined]
+        key = Constants
+
+        def generic_resolve(self, constants: Constants, name: str) -> Any:
+            return types.literal(int(getattr(constants.values, name)))
+
+    @api.lower_getattr_generic(Constants)
+    def constant(context: Any, builder: Any, constants: Constants, value: Any, name: str) -> Any:
+        return context.get_constant(types.int64, int(getattr(constants.values, name)))
+
+    def run(context: Any, builder: Any, sig: Any, args: Any, program: Program) -> Any:
+        owner: Words = sig.args[0]
+        values = [builder.extract_value(args[0], k) for k in range(owner.count)]
+        flag = values.pop() if owner.can_fail else None
+        for item, value in zip(sig.args[1:], args[1:], strict=True):
+            values += split(builder, item, value)
+        return join(context, builder, sig.return_type, Emitter(builder, on_gpu, flag).inline(program, values))
+
+    def get_slot(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        values = [load(builder, *leaf) for leaf in _slot_leaves(builder, sig.args[0], *args)]
+        return join(context, builder, sig.return_type, values)
+
+    def set_slot(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        places = _slot_leaves(builder, sig.args[0], *args[:2])
+        for (pointer, dtype, alignment), value in zip(
+            places, split(builder, sig.args[2], args[2]), strict=True
+        ):
+            store(builder, pointer, value, dtype, alignment)
+        return context.get_dummy_value()
+
+    lower, rest = api.lower_builtin, types.VarArg(types.Any)
+    lower(operator.getitem, Slots, types.Integer)(get_slot)
+    lower(operator.setitem, Slots, types.Integer, types.Any)(set_slot)
+    lower(operator.getitem, Items, types.Integer)(lambda c, b, s, a: run(c, b, s, a, s.args[0].get))
+    lower(operator.setitem, Items, types.Integer, types.Any)(
+        lambda c, b, s, a: run(c, b, s, a, s.args[0].set)
+    )
+    lower(invoke, Function, rest)(lambda c, b, s, a: run(c, b, s, a, s.args[0].program))

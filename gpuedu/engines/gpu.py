@@ -1,0 +1,114 @@
+"""The cuda engine: each stage's kernel, compiled by numba-cuda and launched on CuPy's current stream."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpuedu.engines import arguments, jit, toolchain
+from gpuedu.engines.base import Engine, Step
+from gpuedu.engines.transfers import gpu_copy, host_copy
+from gpuedu.errors import EngineError
+from gpuedu.memory.axes import Shape, dense_strides
+from gpuedu.memory.items import has_padding
+from gpuedu.operators.buffers import Buffer
+
+_kernels: dict[Any, Any] = {}
+
+
+@cache
+def _load(ptx: str, device: int, capability: tuple[int, int]) -> Any:
+    """Launching through CuPy takes a tenth of the time of Numba's dispatcher."""
+    module = toolchain.cupy().cuda.function.Module()
+    module.load(jit.assemble(ptx, capability))
+    return module.get_function(re.findall(r"\.entry\s+([\w$]+)", ptx)[0])
+
+
+class Gpu(Engine):
+    """Runs kernels on the current device, with memory from CuPy's pool."""
+
+    name = "cuda"
+    on_gpu = True
+
+    def __init__(self) -> None:
+        self._cuda = toolchain.cupy().cuda
+        self._device = self._cuda.runtime.getDevice()
+        self._stream = self._cuda.get_current_stream()
+
+    def empty(self, shape: Shape, dtype: np.dtype, name: str, zeroed: bool = False) -> Buffer:
+        if len(shape) == 1:
+            strides, size = (dtype.itemsize,), dtype.itemsize * shape[0]
+        else:
+            strides, size = dense_strides(shape, dtype.itemsize), dtype.itemsize * int(np.prod(shape))
+        try:
+            memory = self._cuda.alloc(size)
+        except MemoryError:
+            raise self._out_of_memory(size, name) from None
+        if size and (zeroed or has_padding(dtype)):
+            memory.memset_async(0, size, self._stream)
+        return Buffer(memory.ptr, shape, strides, dtype, memory)
+
+    def _out_of_memory(self, size: int, name: str) -> EngineError:
+        free, total = (count / 2**30 for count in self._cuda.runtime.memGetInfo())
+        return EngineError(
+            f"out of GPU memory: {name} needs {size / 2**30:.3g} GiB, and {free:.3g} of {total:.3g} GiB are free. "
+            "Your inputs are unchanged. Delete arrays that you no longer need, or work on a part at a time."
+        )
+
+    def small(self, count: int, dtype: np.dtype, name: str) -> Buffer:
+        # Pinned host memory: a kernel writes straight to it, which saves a copy and its wait.
+        memory = self._cuda.alloc_pinned_memory(count * dtype.itemsize or 1)
+        array = np.frombuffer(memory, dtype, count)
+        array.view(np.uint8).fill(0)
+        return Buffer(memory.ptr, (count,), (dtype.itemsize,), dtype, array, array)
+
+    def place(self, buffer: Buffer, name: str) -> Buffer:
+        if buffer.array is None:
+            device = getattr(buffer.owner, "data", buffer.owner).device_id
+            if device != self._device and buffer.size:
+                raise ValueError(
+                    f"{name} is on GPU {device}, and GPU {self._device} is current. "
+                    f"Call this inside `with cupy.cuda.Device({device}):`."
+                )
+            return buffer
+        try:
+            return gpu_copy(buffer)
+        except MemoryError:
+            raise self._out_of_memory(buffer.size * buffer.stored.itemsize, name) from None
+
+    def fetch(self, buffer: Buffer) -> np.ndarray:
+        if buffer.array is None:
+            return host_copy(buffer)
+        self._stream.synchronize()
+        return buffer.array  # type: ignore[no-any-return]
+
+    def fetch_later(self, buffer: Buffer) -> Any:
+        done = self._cuda.Event(disable_timing=True)
+        done.record(self._stream)
+        return lambda: (done.synchronize(), buffer.array)[1]
+
+    def wait(self) -> None:
+        self._stream.synchronize()
+
+    def launch(self, step: Step, blocks: int, tile: Any, args: Sequence[Any]) -> None:
+        key = (step.kernel, self._device, tile, arguments.key_of(args))
+        function, kinds = _kernels.get(key) or self._compile(key, step, tile, args)
+        words = []
+        for argument, can_fail in zip(args, kinds, strict=True):
+            if can_fail is None:
+                words.append(argument)
+            else:
+                words += argument.words
+                if can_fail:
+                    words.append(self.flag())
+        function((blocks, 1, 1), (tile.threads, 1, 1), words, 0, self._stream)
+
+    def _compile(self, key: Any, step: Step, tile: Any, args: Sequence[Any]) -> Any:
+        capability = divmod(int(self._cuda.Device(self._device).compute_capability), 10)
+        signature = tuple(map(arguments.type_of, (tile, *args)))
+        ptx = jit.compile_kernel(step.kernel, signature, tile.threads, capability)
+        kinds = [getattr(kind, "can_fail", None) for kind in signature[1:]]
+        _kernels[key] = _load(ptx, self._device, capability), kinds
+        return _kernels[key]

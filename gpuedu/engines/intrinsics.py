@@ -1,0 +1,175 @@
+"""The compiled form of each word in `vocabulary`."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+from itertools import count
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from gpuedu.engines import vocabulary
+from gpuedu.engines.arguments import Slots, leaf_dtypes
+from gpuedu.engines.conversions import BYTE, I32, I64, llvm_type, ptx
+from gpuedu.engines.emission import memory_at
+from gpuedu.engines.extension import join, slot_at, slot_size, split
+
+_SHARED = 3  # NVVM's address space for shared memory
+_serial = count()
+
+
+def _slots(like: Any, size: Any, allocate: Callable[[Any, Any], Any]) -> Any:
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    slots = Slots(getattr(like, "item", types.int32))
+    room = ir.ArrayType(BYTE, slot_size(slots.item) * size.literal_value)
+    return slots(like, size), lambda context, builder, sig, args: allocate(builder, room)
+
+
+def _in_registers(builder: Any, room: Any) -> Any:
+    with builder.goto_entry_block():
+        pointer = builder.alloca(room)
+        pointer.align = 16
+    return builder.bitcast(pointer, BYTE.as_pointer())
+
+
+def _in_shared_memory(builder: Any, room: Any) -> Any:
+    variable = ir.GlobalVariable(builder.module, room, f"shared_{next(_serial)}", _SHARED)
+    variable.align, variable.initializer = 16, ir.Constant(room, ir.Undefined)
+    return builder.addrspacecast(builder.bitcast(variable, BYTE.as_pointer(_SHARED)), BYTE.as_pointer())
+
+
+def _registers(typing: Any, like: Any, size: Any) -> Any:
+    return _slots(like, size, _in_registers)
+
+
+def _shared(typing: Any, like: Any, size: Any) -> Any:
+    return _slots(like, size, _in_shared_memory)
+
+
+def _unroll(typing: Any, size: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        _mark_next_loop(builder)
+        return context.get_function(range, sig)(builder, args)
+
+    return types.range_state64_type(types.int64), emit
+
+
+def _mark_next_loop(builder: Any) -> None:
+    """CUDA C++'s `#pragma unroll`: a note on each branch back to the head of the loop that starts next."""
+    module, end_block, head = builder.module, builder._set_terminator, []
+    note = ir.MDValue(module, [], name=str(len(module.metadata)))
+    note.operands = (note, module.add_metadata(["llvm.loop.unroll.full"]))
+
+    def watch(branch: Any) -> Any:
+        targets = [target for target in branch.operands if isinstance(target, ir.Block)]
+        if head and any(target is head[0] for target in targets):
+            branch.set_metadata("llvm.loop", note)
+        elif not head:  # Numba's own blocks are called B0, B12, ...
+            head.extend(target for target in targets if re.fullmatch(r"B\d+", target.name))
+        return end_block(branch)
+
+    builder._set_terminator = watch
+
+
+def _integer_at(builder: Any, integers: Any, value: Any, index: Any) -> Any:
+    """A pointer to one integer of a shared array or of a dense buffer, whose first word is its address."""
+    kind = ir.IntType(integers.item.bitwidth)
+    if isinstance(integers, Slots):
+        return builder.bitcast(
+            slot_at(builder, integers, value, builder.trunc(index, I32)), kind.as_pointer()
+        )
+    return builder.gep(memory_at(builder, builder.extract_value(value, 0), True, kind), [index])
+
+
+def _atomic_add(typing: Any, integers: Any, index: Any, amount: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return builder.atomic_rmw("add", _integer_at(builder, integers, *args[:2]), args[2], "monotonic")
+
+    return integers.item(integers, types.int64, integers.item), emit
+
+
+def _atomic_store(typing: Any, integers: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        address = builder.ptrtoint(_integer_at(builder, integers, *args[:2]), I64)
+        ptx(
+            builder,
+            "st.relaxed.gpu.global.u64 [$0], $1;",
+            "l,l",
+            ir.VoidType(),
+            address,
+            args[2],
+            effects=True,
+        )
+        return context.get_dummy_value()
+
+    return types.none(integers, types.int64, types.int64), emit
+
+
+def _atomic_load(typing: Any, integers: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        address = builder.ptrtoint(_integer_at(builder, integers, *args), I64)
+        return ptx(builder, "ld.relaxed.gpu.global.u64 $0, [$1];", "=l,l", I64, address, effects=True)
+
+    return types.int64(integers, types.int64), emit
+
+
+def _word(builder: Any, words: Any, k: int) -> Any:
+    return builder.gep(builder.bitcast(words, I32.as_pointer()), [I32(k)])
+
+
+def _bits(kind: Any) -> Any:
+    return kind if isinstance(kind, ir.IntType) else I32 if kind == ir.FloatType() else I64
+
+
+def _to_words(typing: Any, like: Any, item: Any, words: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        position = count()
+        for leaf in split(builder, like.item, args[1]):
+            bits = builder.bitcast(leaf, _bits(leaf.type))
+            for shift in range(0, bits.type.width, 32):
+                word = builder.trunc(builder.lshr(builder.zext(bits, I64), I64(shift)), I32)
+                builder.store(word, _word(builder, args[2], next(position)))
+        return context.get_dummy_value()
+
+    return types.none(like, like.item, words), emit
+
+
+def _from_words(typing: Any, like: Any, words: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        position, values = count(), []
+        for kind in map(llvm_type, leaf_dtypes(like.item)):
+            bits = I64(0)
+            for shift in range(0, _bits(kind).width, 32):
+                word = builder.zext(builder.load(_word(builder, args[1], next(position))), I64)
+                bits = builder.or_(bits, builder.shl(word, I64(shift)))
+            values.append(builder.bitcast(builder.trunc(bits, _bits(kind)), kind))
+        return join(context, builder, like.item, values)
+
+    return like.item(like, words), emit
+
+
+def compiled_words(on_gpu: bool) -> dict[int, Any]:
+    """What replaces each word, by the word's id. A CPU loop has no use for a block's or a grid's words."""
+    words: dict[Any, Any] = {vocabulary.int32: types.int32, vocabulary.int64: types.int64}
+    if on_gpu:
+        intrinsic = import_module("numba.cuda.extending")._intrinsic(target="cuda", prefer_literal=True)
+        forms = (
+            _registers,
+            _shared,
+            _unroll,
+            _atomic_add,
+            _atomic_store,
+            _atomic_load,
+            _to_words,
+            _from_words,
+        )
+        words |= {getattr(vocabulary, form.__name__[1:]): intrinsic(form) for form in forms}
+        words[vocabulary.cuda] = import_module("numba.cuda")
+    else:
+        words[vocabulary.registers] = import_module("numba.extending").intrinsic(prefer_literal=True)(
+            _registers
+        )
+        words[vocabulary.unroll] = range
+    return {id(word): form for word, form in words.items()}

@@ -1,0 +1,94 @@
+"""Compiling a kernel with numba-cuda, or a loop with Numba, for the types of its arguments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import numba
+from numba import types
+from numba.extending import NativeValue, unbox
+
+from gpuedu.engines import toolchain
+from gpuedu.engines.arguments import Words
+from gpuedu.engines.extension import extend
+from gpuedu.engines.intrinsics import compiled_words
+from gpuedu.operators.rebinding import rebound
+
+
+class _Target:
+    """Copies of our plain functions in which the vocabulary and each helper are compiled ones."""
+
+    def __init__(self, on_gpu: bool, decorate: Callable[[FunctionType], Any]) -> None:
+        extend(on_gpu)
+        self._done, self._decorate = compiled_words(on_gpu), decorate
+
+    def translate(self, value: Any) -> Any:
+        if id(value) not in self._done and isinstance(value, FunctionType):
+            self._done[id(value)] = self._decorate(rebound(value, self.translate))
+        return self._done.get(id(value), value)
+
+
+@cache
+def _cpu() -> _Target:
+    @unbox(Words)
+    def from_tuple(words: Words, python_tuple: Any, c: Any) -> Any:
+        value = c.context.get_value_type(words)(None)
+        for k in range(words.count):
+            word = c.pyapi.long_as_longlong(c.pyapi.tuple_getitem(python_tuple, k))
+            value = c.builder.insert_value(value, word, k)
+        return NativeValue(value)
+
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return _Target(False, numba.njit(forceinline=True, no_cpython_wrapper=True, **options))
+
+
+@cache
+def _gpu() -> _Target:
+    return _Target(True, toolchain.numba_cuda().jit(device=True, forceinline=True))
+
+
+@cache
+def compile_loop(loop: FunctionType, signature: tuple[Any, ...]) -> Callable[..., None]:
+    """A loop as machine code. Call it with integers, and a tuple of words for each other argument."""
+    jit = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)
+    dispatcher = jit(rebound(loop, _cpu().translate))
+    _alive.append(dispatcher)
+    return dispatcher.compile(signature)  # type: ignore[no-any-return]
+
+
+_alive: list[Any] = []
+
+
+@contextmanager
+def _compiling_for(capability: tuple[int, int]) -> Iterator[None]:
+    """numba-cuda asks the current device what to compile a device function for. Answer in its place."""
+    dispatcher: Any = import_module("numba.cuda.dispatcher")
+    ask = dispatcher.get_current_device
+    dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
+    try:
+        yield
+    finally:
+        dispatcher.get_current_device = ask
+
+
+@cache
+def compile_kernel(
+    kernel: FunctionType, signature: Sequence[Any], threads: int, capability: tuple[int, int]
+) -> str:
+    """A kernel as PTX for blocks of `threads`. This needs no GPU."""
+    function = rebound(kernel, _gpu().translate)
+    with _compiling_for(capability):
+        ptx, _ = toolchain.numba_cuda().compile_ptx(
+            function, types.void(*signature), cc=capability, launch_bounds=threads
+        )
+    return str(ptx)
+
+
+def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
+    """PTX as machine code, by the toolkit's linker: the driver's own may be too old to read it."""
+    linker = import_module("numba.cuda.cudadrv.driver")._Linker(cc=capability, lto=False)
+    linker.add_ptx(ptx.encode())
+    return bytes(linker.complete().code)

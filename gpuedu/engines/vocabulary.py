@@ -1,0 +1,108 @@
+"""The few words that gpuedu's kernels add to numba.cuda, so that one source serves any item type.
+
+A kernel's arguments are integers, a `Tile` of constants, sequences (`items[i]`) and routines (`op(a, b)`).
+Each word is defined here as plain Python, which the `sim` engine runs; `intrinsics` has its compiled form.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpuedu.engines.language import cuda
+from gpuedu.memory.items import leaves
+from gpuedu.memory.records import cast
+
+__all__ = [
+    "ALL_LANES",
+    "WARP",
+    "atomic_add",
+    "atomic_load",
+    "atomic_store",
+    "cuda",
+    "from_words",
+    "int32",
+    "int64",
+    "registers",
+    "shared",
+    "to_words",
+    "unroll",
+]
+
+WARP = 32
+ALL_LANES = 0xFFFFFFFF
+
+
+def int32(number: Any) -> int:
+    """Keep an index in 32 bits. Numba widens every sum to 64, which a GPU does in two instructions."""
+    return int(number)
+
+
+def int64(number: Any) -> int:
+    """An index into global memory, which may hold more than 2**31 items."""
+    return int(number)
+
+
+def unroll(count: int) -> range:
+    """`range(count)`, written out in full by the compiler. Only then can `registers` stay in registers."""
+    return range(count)
+
+
+def registers(like: Any, count: int) -> Any:
+    """A thread's own `count` items, of the type that `like` holds or returns (or `int32`)."""
+    return [None] * count
+
+
+def shared(like: Any, count: int) -> Any:
+    """`count` items that the threads of a block share, without their padding."""
+    from numpy.lib.recfunctions import repack_fields  # slow to import, and only the simulator gets here
+
+    dtype = getattr(like, "dtype", np.dtype(np.int32))
+    return cuda.shared.array(count, repack_fields(dtype, recurse=True) if dtype.names else dtype)
+
+
+def _memory(integers: Any) -> Any:
+    return integers if hasattr(integers, "label") else integers.array
+
+
+def atomic_add(integers: Any, index: int, amount: int) -> int:
+    """Add to an integer in shared or global memory in one step, and return what was there."""
+    return int(cuda.atomic.add(_memory(integers), index, amount))
+
+
+def atomic_store(integers: Any, index: int, value: int) -> None:
+    """Write an int64 that other blocks may be reading."""
+    cuda.atomic.exch(_memory(integers), index, value)
+
+
+def atomic_load(integers: Any, index: int) -> int:
+    """Read an int64 that another block may be writing, from memory and not from a cache."""
+    return int(cuda.atomic.add(_memory(integers), index, 0))
+
+
+def word_count(dtype: np.dtype) -> int:
+    """How many 32-bit words `to_words` makes of an item."""
+    return sum(-(-leaf.dtype.itemsize // 4) for leaf in leaves(dtype))
+
+
+def _word_spans(dtype: np.dtype) -> list[slice]:
+    """Where each of an item's words lies among its bytes."""
+    return [
+        slice(leaf.offset + at, leaf.offset + min(at + 4, leaf.dtype.itemsize))
+        for leaf in leaves(dtype)
+        for at in range(0, leaf.dtype.itemsize, 4)
+    ]
+
+
+def to_words(like: Any, item: Any, words: Any) -> None:
+    """Cut an item of `like`'s type into int32 `words`."""
+    cell = np.zeros((), like.dtype)
+    cell[()] = item
+    words[:] = [int.from_bytes(cell.tobytes()[at], "little", signed=True) for at in _word_spans(like.dtype)]
+
+
+def from_words(like: Any, words: Any) -> Any:
+    """Put an item of `like`'s type together again."""
+    raw = bytearray(like.dtype.itemsize)
+    for word, at in zip(words, _word_spans(like.dtype), strict=True):
+        raw[at] = (word % 2**32).to_bytes(4, "little")[: at.stop - at.start]
+    return cast(np.frombuffer(raw, like.dtype)[0], like.dtype)
