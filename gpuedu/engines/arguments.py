@@ -88,7 +88,8 @@ class Function(Words, types.Callable):
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
         """The signature of a call, in the typing context's own class."""
-        return context.resolve_function_type(invoke, (self, *args), {}).as_method()
+        signature = context.resolve_function_type(invoke, (self, *args), {})
+        return signature.replace(args=signature.args[1:], recvr=self)
 
     def get_call_signatures(self) -> Any:
         """None are listed."""

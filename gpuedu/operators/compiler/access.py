@@ -175,6 +175,8 @@ def _array_attribute(value: Any, name: str) -> Any:
     if name in ("shape", "ndim", "size"):
         sizes = shape(value)
         return {"shape": sizes, "ndim": len(sizes), "size": reduce(operator.mul, sizes, 1)}[name]
+    if name == "dtype" and not isinstance(value, Node):
+        return value.dtype
     if name == "dtype":
         return value.tag[0].dtype if isinstance(value, Table) else dtype_of(flat(value)[0])
     if name in ("real", "imag") and isinstance(value, Vector):
