@@ -1,0 +1,4 @@
+"""`gpuedu bench`. Each suite is a module whose `run(quick)` yields rows, with every result checked."""
+
+GPU_SUITES = ("gpu", "strides", "sweep")
+SUITES = (*GPU_SUITES, "cpu", "startup", "simulator", "grading")

@@ -2,7 +2,7 @@
 
 import typer
 
-from gpuedu.cli import course, grade
+from gpuedu.cli import bench, course, doctor, grade
 
 app = typer.Typer(
     help="Learn GPU parallel algorithms, with or without a GPU.",
@@ -11,6 +11,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(course.start)
+app.command()(doctor.doctor)
+app.command()(bench.bench)
 app.command()(course.check)
 app.command()(course.new)
 app.command()(course.build)

@@ -41,6 +41,12 @@ def cupy() -> Any:
     return cupy
 
 
+def gpu_name() -> str:
+    """The current GPU's name."""
+    runtime = cupy().cuda.runtime
+    return str(runtime.getDeviceProperties(runtime.getDevice())["name"].decode())
+
+
 def array_module() -> Any:
     """CuPy where a GPU is usable, else NumPy."""
     return np if gpu_problem() else cupy()
