@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ class Stage:
 class Trace(Shown):
     """An algorithm's result, with its stages.
 
-    `size` counts the input's items, and `span` is the range of them that the picture shows.
+    `size` counts the input's items, and `span` is the range of them that the picture shows. `stage` and
+    `item` are what `focus` picked.
     """
 
     algorithm: str
@@ -47,6 +49,21 @@ class Trace(Shown):
     span: range
     info: Mapping[str, Any] = field(default_factory=dict)
     _again: Callable[..., "Trace"] | None = None
+    stage: int | None = None
+    item: int | None = None
+
+    def focus(self, stage: int | str | None = None, *, item: int | None = None) -> "Trace":
+        """The same trace, drawn as far as `stage` (an index or a name), following the input's item `item`."""
+        names = [own.name for own in self.stages]
+        if isinstance(stage, str):
+            if stage not in names:
+                raise ValueError(f"no stage is named {stage!r}; the stages are {names}")
+            stage = names.index(stage)
+        if stage is not None and stage not in range(-len(names), len(names)):
+            raise ValueError(f"this trace has {len(names)} stages, so there is no stage {stage!r}")
+        if item is not None and not 0 <= index(item) < self.size:
+            raise ValueError(f"item is a position in the input, which has {self.size:,} items; got {item}")
+        return replace(self, stage=None if stage is None else index(stage) % len(names), item=item)
 
     def window(self, start: int, stop: int) -> "Trace":
         """The same trace, showing items `start` to `stop`. Runs again if those were not kept."""

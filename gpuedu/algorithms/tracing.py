@@ -1,6 +1,7 @@
 """`ge.trace`: run an algorithm, and keep what its buffers held after each stage."""
 
 from collections.abc import Callable
+from inspect import signature
 from types import MappingProxyType
 from typing import Any
 
@@ -25,9 +26,11 @@ class Recorder:
         self.size, self.span, self.kept = 0, range(0), 0
         self.stages: list[Stage] = []
         self.lazy: list[tuple[str, int]] = []
+        self.calls: list[tuple[str, str, int, int]] = []  # an algorithm, its engine, size and first stage
 
     def begin(self, algorithm: str, engine: str, size: int) -> None:
         """An algorithm starts. The first gives the trace its name and size."""
+        self.calls.append((algorithm, engine, size, len(self.stages)))
         if self.algorithm:
             return
         start, stop = self.window or (0, min(size, SHOWN))
@@ -83,6 +86,7 @@ def trace(
     if not callable(algorithm) or isinstance(algorithm, Recipe):
         raise TypeError("pass the algorithm and then its arguments, as in ge.trace(ge.reduce, items, op)")
     before = [_kept(arg) for arg in args]
+    named = {name: _kept(value) for name, value in kwargs.items() if name != "out"}
     recorder = Recorder(window)
     token = recording.set(recorder)
     try:
@@ -93,10 +97,13 @@ def trace(
         raise TypeError(f"{getattr(algorithm, '__name__', algorithm)} ran none of gpuedu's algorithms")
 
     def again(**changes: Any) -> Trace:
-        unwritten = {name: value for name, value in kwargs.items() if name != "out"}
+        unwritten = {name: _kept(value) for name, value in named.items()}
         return trace(algorithm, *map(_kept, before), **{"window": window, **unwritten, **changes})
 
-    info = {"lazy": tuple(recorder.lazy), "bytes_saved": sum(size for _, size in recorder.lazy)}
+    info: dict[str, Any] = {"calls": tuple(recorder.calls), "lazy": tuple(recorder.lazy)}
+    info["bytes_saved"] = sum(size for _, size in recorder.lazy)
+    if "tile" in kwargs or "tile" in signature(algorithm).parameters:
+        info["tile"] = kwargs.get("tile")
     stages = tuple(recorder.stages)
     return Trace(
         recorder.algorithm,

@@ -29,6 +29,7 @@ from gpuedu.views.svg import to_img, to_svg
 
 # Each record's class under gpuedu, and its view's module under gpuedu.views. Both load on first use.
 _VIEWS: dict[str, str] = {
+    "stages.Trace": "traces.summary",
     "simulator.run.Run": "runs.summary",
     "simulator.run.Step": "runs.steps",
     "simulator.costs.Costs": "runs.costs",

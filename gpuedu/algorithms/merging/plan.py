@@ -8,6 +8,7 @@ from gpuedu.algorithms.checks import explain_disagreement, require_order
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.merging.kernels import MERGE, PARTITION, SORT_TILES
 from gpuedu.algorithms.orders import default_less
+from gpuedu.algorithms.sequences import Sequence
 from gpuedu.algorithms.sorting import Arguments, Sorting
 from gpuedu.algorithms.tiles import Tile, checked_size, choose_tile, tile_count
 from gpuedu.memory.items import packed_size
@@ -24,6 +25,14 @@ class Ordering(Fused):
         if self.descending:
             a, b = b, a
         return self.less(self.key_of(a), self.key_of(b))
+
+
+class _Ties(Sequence):
+    """For a trace: whether each item of a sorted run ties with the one before it."""
+
+    def __getitem__(self, i: Any) -> Any:
+        a, b = self.items[max(i - 1, 0)], self.items[i]
+        return np.bool_(i > 0 and self.less(a, b) == self.less(b, a))
 
 
 def merge_sort(
@@ -87,9 +96,14 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
     disagreed = job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed")
     sorting.record("input", "input")
 
+    def record(name: str, kind: str, items: Any, run: int) -> None:
+        if job.recorder:
+            ties = {"ties": (_Ties(items=items, less=less, dtype=_BOOL), n)} if run >= n else None
+            sorting.record(name, kind, ties, tile=tile.size, run=run, shape=tile)
+
     out = next(destinations)
     job.launch(SORT_TILES, tiles, tile, items, n, less, out, disagreed)
-    sorting.record("sort each tile", "sort tiles", tile=tile.size, run=tile.size, shape=tile)
+    record("sort each tile", "sort tiles", out, tile.size)
 
     cuts, cutters = job.empty(tiles, _INT64, "cuts"), tile._replace(threads=min(tile.threads, 32))
     for number in range(rounds):
@@ -104,7 +118,7 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
                 run=run,
             )
         job.launch(MERGE, tiles, tile, items, n, run, less, cuts, out, disagreed)
-        sorting.record(f"round {number + 1}: merge", "merge", tile=tile.size, run=2 * run, shape=tile)
+        record(f"round {number + 1}: merge", "merge", out, 2 * run)
 
     if suspect:
         job.settle()

@@ -1,0 +1,121 @@
+"""A reduction: a row a round, and between rounds the tree inside each tile."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, NamedTuple
+
+from gpuedu.stages import Stage
+from gpuedu.views.lettering import count
+from gpuedu.views.palette import BLUE, GREEN, ORANGE, RULE, tint
+from gpuedu.views.traces.calls import Call, entries, overlap, size_of
+from gpuedu.views.traces.rows import Cell, Diagram, Row, Wire, buffer_row
+from gpuedu.views.traces.values import brief, stacked
+
+TOTAL = tint(GREEN, 0.25)
+
+
+class Node(NamedTuple):
+    """A partial result: the tile's items that it covers, the calls in its longest chain, and its two halves."""
+
+    covers: range
+    depth: int = 0
+    halves: tuple["Node", ...] = ()
+
+
+def _join(left: Node, right: Node) -> Node:
+    return Node(range(left.covers.start, right.covers.stop), max(left.depth, right.depth) + 1, (left, right))
+
+
+def _folded(nodes: list[Node], size: int) -> list[Node]:
+    return [reduce(_join, nodes[k : k + size]) for k in range(0, len(nodes), size)]
+
+
+def grouping(items: int, shape: Any) -> Node:
+    """How a block of this shape groups a tile: runs, then each thread's runs, then neighbours in a tree."""
+    nodes = _folded(_folded([Node(range(i, i + 1)) for i in range(items)], shape.width), shape.per_thread)
+    while len(nodes) > 1:
+        nodes = _folded(nodes, 2)
+    return nodes[0]
+
+
+def depth(call: Call) -> int:
+    """The steps that must follow one another. A round waits for the slowest tile of the round before."""
+    total, items = len(call.of_kind("init")), call.size
+    for stage in call.of_kind("reduce"):
+        total += grouping(min(items, stage.info["tile"]), stage.info["shape"]).depth
+        items = size_of(stage, "items")
+    return total
+
+
+def _at_level(node: Node, level: int) -> Iterable[Node]:
+    """The partial results that exist after `level` steps."""
+    return [node] if node.depth <= level else [own for half in node.halves for own in _at_level(half, level)]
+
+
+def _wires(columns: list[int]) -> list[Wire]:
+    colours = [BLUE, ORANGE] if len(columns) == 2 else [RULE] * len(columns)
+    return [Wire(column, colour) for column, colour in zip(columns, colours, strict=True)]
+
+
+def _round(call: Call, stage: Stage, items: int, reach: int) -> list[Row]:
+    """A round over `items` items, each of which stands for `reach` of the input."""
+    tile, span = stage.info["tile"], call.span
+    shown = range(span.start // reach, (span.stop - 1) // reach + 1)
+
+    def column(position: int) -> int:
+        return max(position * reach - span.start, 0)
+
+    def inputs(start: int, stop: int) -> range:
+        return range(start * reach, min(stop * reach, call.size))
+
+    totals = entries(stage, "items", range(shown.start // tile, (shown.stop - 1) // tile + 1))
+    tiles = {j: range(j * tile, min(items, (j + 1) * tile)) for j in totals}
+    whole = all(overlap(own, shown) == own for own in tiles.values())
+    trees = {j: grouping(len(own), stage.info["shape"]) for j, own in tiles.items()} if whole else {}
+    levels = max([1, *(tree.depth for tree in trees.values())])
+
+    def cell_of(node: Node, first: int, level: int) -> Cell:
+        sources = node.halves if node.depth == level else (node,)
+        covers = inputs(first + node.covers.start, first + node.covers.stop)
+        wires = _wires([column(first + source.covers.start) for source in sources])
+        return Cell([], covers, GREEN if node.depth == level else TOTAL, wires=wires)
+
+    rows = []
+    for level in range(1, levels):
+        nodes = [(node, j * tile) for j, tree in trees.items() for node in _at_level(tree, level)]
+        cells = {column(first + node.covers.start): cell_of(node, first, level) for node, first in nodes}
+        rows.append(
+            Row(
+                stage,
+                f"step {level}",
+                cells,
+                gap=20,
+                idle=True,
+                barrier=stage.info["shape"].items_a_thread == 1,
+            )
+        )
+    cells = {}
+    for j, own in tiles.items():
+        straight = [Wire(column(position)) for position in overlap(own, shown)]
+        wires = cell_of(trees[j], own.start, levels).wires if trees else straight
+        cells[column(own.start)] = Cell(stacked(totals[j]), inputs(own.start, own.stop), TOTAL, wires=wires)
+    detail = count(size_of(stage, "items"), "total")
+    return [*rows, Row(stage, stage.name, cells, detail, 24, idle=True, barrier=True)]
+
+
+def diagram(call: Call) -> Diagram:
+    rounds = call.of_kind("reduce")
+    tile = rounds[0].info["tile"] if rounds else 0
+    rows = [buffer_row(call, call.stages[0], "items", "input", tile)]
+    items, reach = call.size, 1
+    for stage in rounds:
+        rows += _round(call, stage, items, reach)
+        items, reach = size_of(stage, "items"), reach * tile
+    for stage in call.of_kind("init"):
+        cell = Cell(stacked(stage.arrays["items"][0]), range(call.size), TOTAL, wires=[Wire(0, ORANGE)])
+        rows.append(Row(stage, stage.name, {0: cell}, f"a = {brief(stage.info['init'])}", idle=True))
+    work = max(call.size - 1, 0) + len(call.of_kind("init"))
+    summary = f"Work: {count(work, 'call')} of the operator. Depth: {count(depth(call), 'step')}, in {count(len(rounds), 'round')}."
+    key = "A call op(a, b) takes a by its left, blue wire and b by its right, orange one. Grey lanes are idle. At a rule, everyone waits."
+    dots = " A dot is a result that stays inside its block." * any(row.dots for row in rows)
+    return Diagram(summary, rows, key + dots)

@@ -1,0 +1,117 @@
+"""What the sorts share: a row a stage, a line for each item, tags on ties, and lost or doubled items in red."""
+
+from collections import defaultdict
+from itertools import pairwise
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+
+from gpuedu.stages import Stage
+from gpuedu.views.lettering import count, listing
+from gpuedu.views.palette import BLUE, PAPER, RED, tint
+from gpuedu.views.traces.calls import Call, complete, entries, entry
+from gpuedu.views.traces.rows import Row, Wire, buffer_row
+from gpuedu.views.traces.values import brief
+
+MOST_ROWS = 9
+BESIDE = {"sort keys": "sort key", "values": "value", "segments": "segment"}
+
+
+def origins(call: Call, stage: Stage) -> dict[int, int]:
+    """Where each column's item stood in the input."""
+    return {i - call.span.start: int(origin) for i, origin in entries(stage, "origins", call.span).items()}
+
+
+def _abridged(call: Call, stages: list[Stage]) -> list[Stage]:
+    """The first stages, and the last ones up to that in focus."""
+    if len(stages) <= MOST_ROWS:
+        return stages
+    reached = [stage for stage in stages if call.reached(stage)]
+    return reached if len(reached) <= MOST_ROWS else reached[:4] + reached[4 - MOST_ROWS :]
+
+
+def _places(last: Stage, wanted: set[int]) -> dict[int, int]:
+    """Where the `wanted` items end up, as far as the trace kept that."""
+    final = last.arrays["origins"]
+    return {int(final[place]): int(place) for place in np.flatnonzero(np.isin(final, list(wanted)))}
+
+
+def _tags(call: Call, stages: list[Stage], last: Stage, places: dict[int, int]) -> dict[int, str]:
+    """A letter for each item that ties with another on show, in the order of the input."""
+    classes: dict[int, Any] = {}
+    if "ties" in last.arrays and complete(last, "ties") is not None:
+        numbers = np.cumsum(~last.arrays["ties"])
+        classes = {origin: numbers[place] for origin, place in places.items()}
+    else:
+        for stage in stages:
+            keys = entries(stage, "sort keys" if "sort keys" in stage.arrays else "keys", call.span)
+            for column, origin in origins(call, stage).items():
+                key = keys[call.span.start + column]
+                classes[origin] = str(key + 0 if isinstance(key, np.inexact) else key)  # -0.0 ties with 0.0
+    ties = defaultdict(list)
+    for origin in sorted(classes):
+        ties[classes[origin]].append(origin)
+    return {
+        origin: letter
+        for tied in ties.values()
+        if 1 < len(tied) <= len(ascii_lowercase)
+        for origin, letter in zip(tied, ascii_lowercase, strict=False)
+    }
+
+
+def _copies(call: Call, stage: Stage) -> np.ndarray | None:
+    """How many copies of each item a stage holds, if all of it was kept."""
+    held = complete(stage, "origins")
+    return None if held is None else np.bincount(held, minlength=call.size)
+
+
+def verdict(call: Call, last: Stage) -> str:
+    """A sentence on the items that did not survive; empty if all did."""
+    copies = _copies(call, last)
+    if copies is None or copies.all():
+        return ""
+
+    def named(chosen: np.ndarray) -> str:
+        positions = np.flatnonzero(chosen)
+        names = [brief(entry(call.stages[0], "keys", int(i))) for i in positions[:5]]
+        return listing(names + [f"{len(positions) - 5:,} more"] * (len(positions) > 5))
+
+    return f" Not a permutation of the input. Lost: {named(copies == 0)}. Doubled: {named(copies > 1)}."
+
+
+def rows_of(call: Call, stages: list[Stage]) -> tuple[list[Row], str]:
+    """The stages' keys, shaded by where they end up; and a key to the marks."""
+    shown = _abridged(call, stages)
+    held = [origins(call, stage) for stage in shown]
+    places = _places(stages[-1], {origin for own in held for origin in own.values()})
+    tags = _tags(call, shown, stages[-1], places)
+    beside = next((name for name in BESIDE if name in stages[0].arrays), None)
+    rows = [buffer_row(call, stage, "keys", stage.name, stage.info.get("run", 0), gap=40) for stage in shown]
+    for row, own in zip(rows, held, strict=True):
+        for column, cell in row.cells.items():
+            origin = own[column]
+            known = origin in places and complete(stages[-1], "origins") is not None
+            cell.covers, cell.tag = (origin,), tags.get(origin, "")
+            cell.fill = tint(BLUE, round(0.05 + 0.45 * places[origin] / call.size, 2)) if known else PAPER
+            cell.note = brief(entry(row.stage, beside, call.span.start + column)) if beside else ""
+    for (above, before), (row, after) in pairwise(zip(rows, held, strict=True)):
+        _connect(call, above, before, row, after)
+        if skipped := stages.index(row.stage) - stages.index(above.stage) - 1:
+            row.detail = f"after {count(skipped, 'row')} left out"
+    key = "A line follows each item, and darker items end up later."
+    key += " Letters mark ties, in the input's order." * bool(tags)
+    return rows, key + (f" Under each key is its {BESIDE[beside]}." if beside else "")
+
+
+def _connect(call: Call, above: Row, before: dict[int, int], row: Row, after: dict[int, int]) -> None:
+    copies = _copies(call, row.stage)
+    columns = {origin: column for column, origin in before.items()}
+    for column, origin in after.items():
+        doubled = copies is not None and copies[origin] > 1
+        row.cells[column].fault = f"×{copies[origin]}" if copies is not None and doubled else ""
+        if origin in columns:
+            row.cells[column].wires = [Wire(columns[origin], RED if doubled else tint(BLUE, 0.7))]
+    for column, origin in before.items():
+        if copies is not None and not copies[origin]:
+            above.cells[column].fault = "lost"

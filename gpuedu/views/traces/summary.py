@@ -1,0 +1,134 @@
+"""A whole trace: a diagram for each algorithm that ran, and the memory that fusion saved."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gpuedu.stages import Trace
+from gpuedu.views.lettering import count, listing
+from gpuedu.views.palette import MUTED, PURPLE, RULE, tint
+from gpuedu.views.scene import PAGE, Scene
+from gpuedu.views.traces import lookups, maps, merges, radix, reductions, rows, scans, selections
+from gpuedu.views.traces.calls import Call, calls_of
+from gpuedu.views.traces.rows import Diagram
+from gpuedu.views.traces.values import fields_note
+
+MOST_CALLS, MOST_LAZY = 4, 6
+
+# Each algorithm's diagram, and the kind of stage that it must have got to for that to be drawn.
+_DIAGRAMS: dict[str, tuple[Callable[[Call], Diagram], str]] = {
+    "reduce": (reductions.diagram, "reduce"),
+    "scan": (scans.diagram, "through"),
+    "segmented_reduce": (scans.segmented, "segmented scan"),
+    **dict.fromkeys(["merge_sort", "segmented_sort"], (merges.diagram, "sort tiles")),
+    "radix_sort": (radix.diagram, "scatter"),
+    **dict.fromkeys(["transform", "kron", "outer"], (maps.diagram, "kernel")),
+    **dict.fromkeys(["select", "partition", "unique_by_key"], (selections.diagram, "compact")),
+    "histogram": (lookups.histogram, "histogram"),
+    **dict.fromkeys(["lower_bound", "upper_bound"], (lookups.search, "input")),
+}
+
+
+def _buffers(call: Call) -> Diagram:
+    """Every buffer as it is, for a call that has no diagram of its own or that stopped early."""
+    pairs = [(stage, name) for stage in call.stages for name in stage.arrays]
+    return Diagram(
+        "", [rows.buffer_row(call, own, name, f"{own.name}: {name}", gap=10) for own, name in pairs]
+    )
+
+
+def _fitted(call: Call) -> tuple[Call, Diagram]:
+    """The diagram of as many of the call's columns as can be read."""
+    if not call.size:
+        return call, Diagram(
+            f"There is nothing to draw. Stages: {', '.join(s.name for s in call.stages)}.", []
+        )
+    build, needed = _DIAGRAMS.get(call.algorithm, (_buffers, ""))
+    build = build if call.of_kind(needed) else _buffers
+    while True:
+        diagram = build(call)
+        room = max(4, int(rows.ROOM // max(rows.least_width(diagram.rows), 1)))
+        if len(call.span) <= room:
+            return call, diagram
+        call = replace(call, span=call.span[: room - room % 4])
+
+
+def _title(call: Call) -> str:
+    title = f"{call.algorithm} of {count(call.size, 'item')} on {call.engine}"
+    return title if call.focus is None else f"{title}, as far as “{call.focus.name}”"
+
+
+def _subtitle(call: Call, diagram: Diagram) -> str:
+    first = next(iter(call.stages[0].arrays.values()), None)
+    sentences = [diagram.summary, fields_note(first.dtype) if first is not None and diagram.rows else ""]
+    if diagram.rows and len(call.span) < call.size:
+        sentences.append(
+            f"Items {call.span[0]:,} to {call.span[-1]:,} are shown; .window(start, stop) picks others."
+        )
+    if call.item is not None:
+        sentences.append(f"Following item {call.item:,}.")
+    return " ".join(filter(None, sentences))
+
+
+def _fusion(trace: Trace) -> str:
+    lazy = trace.info.get("lazy", ())
+    names = [f"{kind} ({size:,})" for kind, size in lazy[:MOST_LAZY]]
+    names += [f"{len(lazy) - MOST_LAZY:,} more"] * (len(lazy) > MOST_LAZY)
+    return (
+        f"Fusion saved {count(trace.info['bytes_saved'], 'byte')}, never stored: {listing(names)}."
+        if lazy
+        else ""
+    )
+
+
+def _part(call: Call) -> Scene:
+    """One call's picture. Its text alternative is the call's text form."""
+    call, diagram = _fitted(call)
+    reached = [row for row in diagram.rows if call.reached(row.stage)]
+    panel, title, subtitle = diagram.panel(), _title(call), _subtitle(call, diagram)
+    scene = Scene("\n".join(filter(None, [title, subtitle, rows.as_text(reached), panel and panel.alt])))
+    y = scene.heading(title, subtitle)
+    if reached:
+        scene.place(
+            rows.draw(diagram.rows, call.item, call.span[: len(reached[0].cells)], len(reached)), 0, y
+        )
+        y = scene.bounds()[3] + 10
+        y = scene.paragraph(rows.LEFT, y, diagram.key, rows.ROOM, 11, MUTED) + 12 if diagram.key else y
+    if panel:
+        scene.place(panel, 0, y)
+    return scene
+
+
+def _parts(trace: Trace) -> list[Scene]:
+    calls = calls_of(trace)
+    parts = [_part(call) for call in calls[:MOST_CALLS]]
+    notes = [] if calls else [f"{trace.algorithm} left no stages."]
+    if rest := calls[MOST_CALLS:]:
+        names = listing(list(dict.fromkeys(call.algorithm for call in rest)))
+        notes.append(f"Then {count(len(rest), 'more call')} of {names}: .focus(stage) draws any of them.")
+    for note in filter(None, [*notes, _fusion(trace)]):
+        words, banner = Scene(""), Scene(note)
+        bottom = words.paragraph(8, 4, note, PAGE - 16)
+        banner.rect(0, 0, words.bounds()[2] + 8, bottom + 4, tint(PURPLE, 0.15), RULE)
+        banner.place(words, 0, 0)
+        parts.append(banner)
+    return parts
+
+
+def text(trace: Trace) -> str:
+    return "\n\n".join(part.alt for part in _parts(trace))
+
+
+def picture(trace: Trace) -> Scene:
+    parts = _parts(trace)
+    scene, y = Scene("\n\n".join(part.alt for part in parts)), 0.0
+    for part in parts:
+        scene.place(part, 0, y)
+        y += part.bounds()[3] + 22
+    return scene
+
+
+def explore(trace: Trace) -> Any:
+    from gpuedu.views.traces.explorer import TraceExplorer
+
+    return TraceExplorer(trace, picture)
