@@ -31,7 +31,7 @@ class Lazy(Recipe):
         if isinstance(positions, int):
             item = np.asarray(self[positions : positions + 1])
             return cast(item[0], item.dtype)
-        return _rearranged("slice", self, positions)
+        return rearranged("slice", self, positions)
 
     def __iter__(self) -> Any:
         return (cast(item, item.dtype) for item in np.asarray(self))
@@ -68,7 +68,9 @@ def _abilities(*parts: Given) -> dict[str, bool]:
     return {way: all(getattr(part, way, True) for part in parts) for way in ("reads", "writes")}
 
 
-def _rearranged(kind: str, given: Given, positions: range) -> Lazy:
+def rearranged(kind: str, given: Given, positions: range) -> Lazy:
+    """The items at `positions`."""
+
     def build(job: Job, reach: Any) -> Any:
         return sequences.sliced(reach(given), positions)
 
@@ -145,7 +147,7 @@ def permutation(items: Any, indices: Any) -> Lazy:
 def reverse(items: Any) -> Lazy:
     """The items from last to first."""
     given = take_row(items, "items")
-    return _rearranged("reverse", given, range(given.size)[::-1])
+    return rearranged("reverse", given, range(given.size)[::-1])
 
 
 def shuffle(items: Any, seed: int = 0) -> Lazy:

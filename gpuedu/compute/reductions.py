@@ -1,0 +1,115 @@
+"""`cuda.compute`'s reduce, scans and segmented reduce."""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from gpuedu.algorithms import iterators as lazy
+from gpuedu.algorithms import segments
+from gpuedu.algorithms.reducing.plan import reduce
+from gpuedu.algorithms.scanning.plan import scan
+from gpuedu.compute.calls import Call, first, positional
+from gpuedu.compute.iterators import one_value
+from gpuedu.compute.op import function_of
+
+
+class Determinism(IntEnum):
+    """What a caller asks of `reduce_into`. gpuedu gives the same bits on every run, whichever it is."""
+
+    NOT_GUARANTEED = 0
+    RUN_TO_RUN = 1
+    GPU_TO_GPU = 2
+
+
+def _accumulator(items: Any, init: Any, name: str) -> dict[str, Any]:
+    """The accumulator has the initial value's type, or else the items'. A Python number has none to give."""
+    if init is None:
+        return {"dtype": items.dtype}
+    if type(init) in (bool, int, float, complex, tuple):
+        return {"init": init}
+    value = one_value(init, name)
+    return {"init": value, "dtype": np.asarray(value).dtype}
+
+
+@positional("d_in d_out op num_items h_init stream")
+def reduce_into(
+    *,
+    d_in: Any,
+    d_out: Any,
+    num_items: int,
+    op: Any,
+    h_init: Any = None,
+    stream: Any = None,
+    determinism: Determinism = Determinism.RUN_TO_RUN,
+    **options: Any,
+) -> None:
+    """Combine `h_init` and the items, in order, into `d_out[0]`."""
+    Determinism(determinism)
+    with Call(stream, options) as call:
+        items = call.read(d_in, first(num_items), "d_in")
+        call.expect(d_out=d_out)
+        total = call.run(reduce, items, function_of(op), **_accumulator(items, h_init, "h_init"))
+        call.store(d_out=(lazy.constant(1, total), d_out))
+
+
+def _scan(call: Call, d_in: Any, d_out: Any, op: Any, init: Any, places: range, exclusive: bool) -> None:
+    items, out = call.read(d_in, places, "d_in"), call.write(d_out, places, "d_out")
+    call.run(
+        scan, items, function_of(op), exclusive=exclusive, out=out, **_accumulator(items, init, "init_value")
+    )
+
+
+@positional("d_in d_out op init_value num_items stream")
+def inclusive_scan(
+    *,
+    d_in: Any,
+    d_out: Any,
+    op: Any,
+    init_value: Any = None,
+    num_items: int,
+    stream: Any = None,
+    **options: Any,
+) -> None:
+    """`d_out[i]` combines `init_value` and items 0 to i."""
+    with Call(stream, options) as call:
+        _scan(call, d_in, d_out, op, init_value, first(num_items), exclusive=False)
+
+
+@positional("d_in d_out op init_value num_items stream")
+def exclusive_scan(
+    *, d_in: Any, d_out: Any, op: Any, init_value: Any, num_items: int, stream: Any = None, **options: Any
+) -> None:
+    """`d_out[i]` combines `init_value` and items 0 to i - 1."""
+    with Call(stream, options) as call:
+        _scan(call, d_in, d_out, op, init_value, first(num_items), exclusive=True)
+
+
+@positional("d_in d_out start_offsets_in end_offsets_in op h_init num_segments max_segment_size stream")
+def segmented_reduce(
+    *,
+    d_in: Any,
+    d_out: Any,
+    num_segments: int,
+    start_offsets_in: Any,
+    end_offsets_in: Any,
+    op: Any,
+    h_init: Any,
+    max_segment_size: Any = None,
+    stream: Any = None,
+    **options: Any,
+) -> None:
+    """Reduce each `d_in[start:end]` into one item of `d_out`. Segments may leave gaps, or overlap."""
+    if hasattr(max_segment_size, "__cuda_stream__"):  # the oldest releases had the stream in that position
+        stream = max_segment_size
+    with Call(stream, options) as call:
+        places, offsets = call.segments(start_offsets_in, end_offsets_in, num_segments)
+        items, out = call.read(d_in, places, "d_in"), call.write(d_out, range(num_segments), "d_out")
+        call.run(
+            segments.segmented_reduce,
+            items,
+            offsets,
+            function_of(op),
+            out=out,
+            **_accumulator(items, h_init, "h_init"),
+        )
