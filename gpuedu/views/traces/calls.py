@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from gpuedu.stages import Stage, Trace
+from gpuedu.views.lettering import count
 
 MOST_COLUMNS = 32
 
 
 @dataclass(frozen=True)
 class Call:
-    """`span` holds the input's positions to draw. `focus` is the stage to stop at, and `item` the one to follow."""
+    """`span` is the positions to draw, `focus` the stage to stop at, and `item` the position to follow."""
 
     algorithm: str
     engine: str
@@ -47,6 +48,11 @@ def calls_of(trace: Trace) -> list[Call]:
 
 def _first_kept(stage: Stage, size: int) -> range:
     return range(next(iter(stage.starts.values()), 0), size)
+
+
+def tiling(call: Call, tile: int) -> str:
+    """'4 tiles of 8'."""
+    return f"{count(-(-call.size // tile), 'tile')} of {tile:,}"
 
 
 def size_of(stage: Stage, name: str) -> int:

@@ -21,8 +21,8 @@ class TraceExplorer(widgets.Stepper):
     def __init__(self, trace: Trace, picture: Callable[[Trace], Scene]) -> None:
         self.trace, self._picture = trace, picture
         self._tile = trace.info.get("tile")
-        sizes = {size for size in TILES if trace.size <= size * MOST_TILES} | {self._tile}
-        tiles = [("default", 0), *((str(size), size) for size in sorted(sizes - {None}))]
+        sizes = {size for size in TILES if trace.size <= size * MOST_TILES} | {self._tile or 0}
+        tiles = [("default", 0), *((str(size), size) for size in sorted(sizes - {0}))]
         self.tile = widgets.control(w.Dropdown, "Tile", 130, options=tiles, value=self._tile or 0)
         self.item = widgets.control(w.Dropdown, "Follow item", 240, options=self._items())
         self.item.value = trace.item if trace.item in dict(self.item.options).values() else -1

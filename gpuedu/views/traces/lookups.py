@@ -79,7 +79,8 @@ def search(call: Call) -> Diagram:
                 lines, queries, tint(BLUE, 0.2) if queries else IDLE, str(position), wires=wires
             )
         rows.append(Row(stage, "sorted items", cells, "and their positions", gap=40))
-    summary = f"Each query has a thread, which searches {count(size, 'item')} in at most {count(size.bit_length(), 'step')}."
+    steps = count(size.bit_length(), "step")
+    summary = f"Each query is a binary search of {count(size, 'item')}, in at most {steps}."
     return Diagram(
         summary,
         rows,

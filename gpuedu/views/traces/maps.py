@@ -45,7 +45,7 @@ def _facts(call: Call) -> list[tuple[str, str]]:
         )
     for stage in filter(call.reached, call.of_kind("axes")):
         shape, strides = stage.info["shape"], listing([str(own) for own in stage.info["strides"]])
-        axes = f"{len(shape)} ax{'i' if len(shape) == 1 else 'e'}s of {len(given.info['shape'])} left: shape {shape}"
+        axes = f"{len(shape)} {'axis is' if len(shape) == 1 else 'axes are'} left, of shape {shape}"
         facts.append((stage.name, axes + f". Byte strides, operands first: {strides}" * bool(strides)))
     for stage in filter(call.reached, call.of_kind("kernel")):
         info = stage.info
@@ -71,7 +71,9 @@ def _panel(call: Call) -> Scene:
             scene.place(grid, x, y)
             scene.alt += f"\n{grid.alt}"
             x, bottom = x + width + 24, max(bottom, y + height)
-        note = "A row is the last axis. Pale cells are repeats that broadcasting reads again, with a stride of 0."
+        note = "A row is the last axis."
+        if any(own[0] != given.info["shape"] for own in given.info["operands"]):
+            note += " Pale cells are repeats that broadcasting reads again, with a stride of 0."
         y = scene.paragraph(0, bottom + 6, note, PAGE, 11, MUTED) + 10
     for name, fact in facts:
         scene.text(LEFT - 10, y + 9, name, 11, anchor="end", bold=True)

@@ -1,5 +1,6 @@
 """A merge sort, and the merge path of one of its rounds."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from gpuedu.views.lettering import count, listing, text_width
 from gpuedu.views.palette import BLUE, IDLE, INK, MUTED, ORANGE, PAPER, RED, RULE, hue, tint
 from gpuedu.views.scene import PAGE, Point, Scene
 from gpuedu.views.traces import sorts
-from gpuedu.views.traces.calls import Call, complete, entries
+from gpuedu.views.traces.calls import Call, complete, entries, tiling
 from gpuedu.views.traces.rows import LEFT, Diagram
 from gpuedu.views.traces.values import brief, stretch
 
@@ -26,11 +27,11 @@ def diagram(call: Call) -> Diagram:
     for row in rows[1:]:
         run = min(row.stage.info["run"], call.size)
         row.detail = row.detail or f"{count(-(-call.size // run), 'run')} of {run:,}"
-    summary = f"{count(-(-call.size // tile), 'tile')} of {tile:,}, then {count(len(stages) - 2, 'round')} of merging."
+    summary = f"{tiling(call, tile)}, then {count(len(stages) - 2, 'round')} of merging."
     return Diagram(
         summary + sorts.verdict(call, stages[-1]),
         rows,
-        f"A box is a tile or a sorted run. {key}",
+        f"A box is a tile or a run. {key}",
         lambda: _panel(call),
     )
 
@@ -73,23 +74,30 @@ def _panel(call: Call) -> Scene | None:
     words = f"A is items {stretch(a)} and B is items {stretch(b)}. "
     words += f"Items of A before each cut{f' (one cut in {every:,})' if every > 1 else ''}: "
     words += f"{listing([str(i) for i, _ in cuts[:-1]])}."
-    crossed = any(i1 < i0 or j1 < j0 for (i0, j0), (i1, j1) in zip(cuts, cuts[1:], strict=False))
+    crossed = any(i1 < i0 or j1 < j0 for (i0, j0), (i1, j1) in pairwise(cuts))
     words += " The cuts disagree: one lies behind the cut before it." * crossed
     scene = Scene(f"{title}: {words}")
     top = scene.heading(title) + 24
     labelled = len(a) <= MOST_LABELLED
     runs = [
-        {i - own.start: brief(key) for i, key in entries(before, "keys", own[:MOST_LABELLED]).items()}
+        {
+            i - own.start: brief(key)
+            for i, key in entries(before, sorts.ordered_by(before), own[:MOST_LABELLED]).items()
+        }
         for own in (a, b)
     ]
     widest = max((text_width(key, 9, mono=True) for key in runs[0].values()), default=0)
-    dx, dy = (min(max(28, widest + 5), 440 / len(a)), 20) if labelled else (SIDE / len(a),) * 2
+    dx, dy = (
+        (min(max(28, widest + 5), 440 / len(a)), 20)
+        if labelled
+        else (SIDE / len(a), max(SIDE / len(a), 90 / len(b)))
+    )
 
     def point(i: float, j: float) -> Point:
         return LEFT + i * dx, top + j * dy
 
     scene.rect(LEFT, top, len(a) * dx, len(b) * dy, IDLE)
-    for k, ((i0, j0), (i1, j1)) in enumerate(zip(cuts, cuts[1:], strict=False)):
+    for k, ((i0, j0), (i1, j1)) in enumerate(pairwise(cuts)):
         colour = RED if i1 < i0 or j1 < j0 else hue(k)
         corners = [point(i0, j0), point(i1, j0), point(i1, j1), point(i0, j1)]
         scene.polygon(corners, tint(colour), colour, width=4 if i0 == i1 or j0 == j1 else 1)
@@ -115,7 +123,7 @@ def _panel(call: Call) -> Scene | None:
     words += "\nA binary search along each dashed diagonal finds its cut. "
     words += "Between two cuts lies one block's share of the merge." if every == 1 else ""
     words += "\nThe staircase is the merge: a step right takes from A, and a step down from B." * bool(steps)
-    scene.paragraph(left, top - 24, words, min(330, PAGE - left), 12, MUTED)
+    scene.paragraph(left, top - 24, words, PAGE - left, 12, MUTED)
     return scene
 
 

@@ -9,7 +9,7 @@ from gpuedu.views.lettering import count, table, text_width
 from gpuedu.views.palette import IDLE, INK, MUTED, ORANGE, RULE, hue, tint
 from gpuedu.views.scene import PAGE, Scene
 from gpuedu.views.traces import rows, sorts
-from gpuedu.views.traces.calls import Call, entries, entry
+from gpuedu.views.traces.calls import Call, entries, entry, tiling
 from gpuedu.views.traces.rows import LEFT, Diagram, Row, Wire, buffer_row
 from gpuedu.views.traces.values import brief, stretch
 
@@ -27,7 +27,8 @@ def diagram(call: Call) -> Diagram:
     for row in overview[1:]:
         row.detail = row.detail or f"by bits {stretch(_active(row.stage))}"
     tile, bits = passes[0].info["tile"], passes[0].info["width"]
-    summary = f"{len(passes)} pass{'es' * (len(passes) > 1)} of {count(bits, 'bit')}, the lowest first, over {count(-(-call.size // tile), 'tile')} of {tile:,}."
+    summary = f"{len(passes)} pass{'es' * (len(passes) > 1)} of {count(bits, 'bit')}, the lowest first, "
+    summary += f"over {tiling(call, tile)}."
     return Diagram(summary, overview, key, lambda: _panel(call))
 
 
@@ -56,7 +57,7 @@ def _keys_before(call: Call, stage: Stage) -> Stage:
 def _bits(call: Call, stage: Stage, always: bool) -> Scene | None:
     """Each key's own bits beside the ordered ones, with the flipped bits marked."""
     before, width = _keys_before(call, stage), 8 * stage.arrays["bits"].itemsize
-    name = "sort keys" if "sort keys" in before.arrays else "keys"
+    name = sorts.ordered_by(before)
     dtype, lines = before.arrays[name].dtype, []
     for i, ordered in entries(stage, "bits", call.span[:MOST_KEYS]).items():
         key = entry(before, name, i)
@@ -71,14 +72,15 @@ def _bits(call: Call, stage: Stage, always: bool) -> Scene | None:
         title, "As unsigned numbers, the ordered bits sort as the keys do. Marked bits were flipped."
     )
     letter = text_width("0", 11, mono=True)
-    right = LEFT + max(width * letter, 50) + 30 if width <= 32 else LEFT
-    if width <= 32:
+    both = width <= 32 and any(own for _, own, _ in lines)
+    right = LEFT + max(width * letter, 50) + 30 if both else LEFT
+    if both:
         scene.text(LEFT, y + 4, "its bits", 11, MUTED)
     scene.text(right, y + 4, "ordered bits", 11, MUTED)
     for key, own, ordered in lines:
         y += 17
         scene.text(LEFT - 10, y + 4, key, 11, anchor="end", mono=True, fit=LEFT - 10)
-        scene.text(LEFT, y + 4, own if width <= 32 else "", 11, MUTED, mono=True)
+        scene.text(LEFT, y + 4, own if both else "", 11, MUTED, mono=True)
         for k, bit in enumerate(ordered):
             if own and own[k] != bit:
                 scene.rect(right + k * letter, y - 3, letter, 14, tint(ORANGE, 0.5))
@@ -87,18 +89,22 @@ def _bits(call: Call, stage: Stage, always: bool) -> Scene | None:
 
 
 def _digit_row(call: Call, counting: Stage, before: Stage) -> Row:
-    """The keys, coloured by their digit. Under each are its low bits, if few are sorted, or else its digit."""
+    """The keys, coloured by their digit. Under each is the digit, among the sorted bits if they are few."""
     active, top = _active(counting), max(_active(stage).stop for stage in call.of_kind("count"))
     row = buffer_row(call, before, "keys", "keys", counting.info["tile"])
     held = sorts.origins(call, before)
     for column, cell in row.cells.items():
         bits, digit = (entry(counting, name, call.span.start + column) for name in ("bits", "digits"))
         cell.covers, cell.fill = (held[column],), tint(hue(int(digit)), 0.4)
-        if top <= 8 and len(call.span) <= rows.ROOM // (6 * top + 6):
-            cell.note, cell.marked = (
-                f"{int(bits) % 2**top:0{top}b}",
-                range(top - active.stop, top - active.start),
+        if top <= 8 and len(call.span) <= rows.ROOM // (6 * top + 16):
+            low = f"{int(bits) % 2**top:0{top}b}"
+            above, own, below = (
+                low[: top - active.stop],
+                low[top - active.stop :][: len(active)],
+                low[top - active.start :],
             )
+            start = len(above) + bool(above)
+            cell.note, cell.marked = f"{above} {own} {below}".strip(), range(start, start + len(own))
         else:
             cell.note, cell.marked = str(digit), range(len(str(digit)))
     row.detail = "and the active digit"

@@ -1,7 +1,7 @@
 """A reduction: a row a round, and between rounds the tree inside each tile."""
 
 from collections.abc import Iterable
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 from gpuedu.stages import Stage
@@ -15,7 +15,7 @@ TOTAL = tint(GREEN, 0.25)
 
 
 class Node(NamedTuple):
-    """A partial result: the tile's items that it covers, the calls in its longest chain, and its two halves."""
+    """A partial result: the tile's items that it covers, its longest chain of calls, and its halves."""
 
     covers: range
     depth: int = 0
@@ -30,6 +30,7 @@ def _folded(nodes: list[Node], size: int) -> list[Node]:
     return [reduce(_join, nodes[k : k + size]) for k in range(0, len(nodes), size)]
 
 
+@lru_cache(maxsize=32)
 def grouping(items: int, shape: Any) -> Node:
     """How a block of this shape groups a tile: runs, then each thread's runs, then neighbours in a tree."""
     nodes = _folded(_folded([Node(range(i, i + 1)) for i in range(items)], shape.width), shape.per_thread)
@@ -115,7 +116,10 @@ def diagram(call: Call) -> Diagram:
         cell = Cell(stacked(stage.arrays["items"][0]), range(call.size), TOTAL, wires=[Wire(0, ORANGE)])
         rows.append(Row(stage, stage.name, {0: cell}, f"a = {brief(stage.info['init'])}", idle=True))
     work = max(call.size - 1, 0) + len(call.of_kind("init"))
-    summary = f"Work: {count(work, 'call')} of the operator. Depth: {count(depth(call), 'step')}, in {count(len(rounds), 'round')}."
-    key = "A call op(a, b) takes a by its left, blue wire and b by its right, orange one. Grey lanes are idle. At a rule, everyone waits."
-    dots = " A dot is a result that stays inside its block." * any(row.dots for row in rows)
-    return Diagram(summary, rows, key + dots)
+    summary = f"Work: {count(work, 'call')} of the operator. "
+    summary += f"Depth: {count(depth(call), 'step')}, in {count(len(rounds), 'round')}."
+    paired = any(wire.colour == BLUE for row in rows for cell in row.cells.values() for wire in cell.wires)
+    key = "In op(a, b), a comes by the blue wire from the left and b by the orange one. " * paired
+    key += "Grey lanes are idle, and a rule is a wait for the others."
+    key += " A dot is a result that stays inside its block." * any(row.dots for row in rows)
+    return Diagram(summary, rows, key)

@@ -27,7 +27,7 @@ class Wire(NamedTuple):
 
 @dataclass
 class Cell:
-    """A value, a line a field; with no lines, a dot. `covers` holds the input positions that it comes from."""
+    """A value, a line a field; with no lines, a dot. `covers` is the input positions that it comes from."""
 
     lines: list[str]
     covers: Container[int] = ()
@@ -217,7 +217,7 @@ def _write(
         y,
         cell.footnote,
         9,
-        INK if cell.fault or cell.marked else MUTED,
+        mix(INK, MUTED, 0.5),
         anchor="middle",
         mono=True,
         fit=width - 2,

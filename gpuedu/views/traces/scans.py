@@ -5,7 +5,7 @@ import numpy as np
 from gpuedu.stages import Stage
 from gpuedu.views.lettering import count
 from gpuedu.views.palette import BLUE, GREEN, IDLE, ORANGE, PAPER, hue, tint
-from gpuedu.views.traces.calls import Call, entries, entry, kept, overlap, size_of
+from gpuedu.views.traces.calls import Call, entries, entry, kept, overlap, size_of, tiling
 from gpuedu.views.traces.rows import Cell, Diagram, Row, Wire, buffer_row
 from gpuedu.views.traces.values import brief, stacked, stretch
 
@@ -37,7 +37,7 @@ def diagram(call: Call) -> Diagram:
         Row(totals, totals.name, own_totals, count(size_of(totals, "totals"), "total")),
         Row(through, through.name, running, gap=18),
     ]
-    summary = f"{count(size_of(totals, 'totals'), 'tile')} of {tile:,}."
+    summary = f"{tiling(call, tile)}."
     for stage in call.of_kind("scan"):
         exclusive = stage.info["exclusive"]
         rows.append(buffer_row(call, stage, "items", stage.name, tile, gap=30))
@@ -45,7 +45,7 @@ def diagram(call: Call) -> Diagram:
             i = span.start + column
             _cover(cell, range(i + (not exclusive)), tint(GREEN, 0.25))
             cell.wires = [Wire(ends[i // tile - 1], ORANGE)] if i // tile - 1 in ends else []
-        summary += f" {'Exclusive: a result stops short of' if exclusive else 'Inclusive: a result takes in'} its own item."
+        summary += " Exclusive: a result leaves out its own item." if exclusive else " Inclusive."
     if init is not None:
         summary += f" Every running total starts from {brief(init)}."
     return Diagram(summary, rows, f"{KEY} An orange wire carries the total of all earlier tiles.")

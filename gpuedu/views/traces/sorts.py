@@ -1,4 +1,4 @@
-"""What the sorts share: a row a stage, a line for each item, tags on ties, and lost or doubled items in red."""
+"""Any sort: a row a stage, a line for each item, tags on ties, and lost or doubled items in red."""
 
 from collections import defaultdict
 from itertools import pairwise
@@ -23,6 +23,11 @@ def origins(call: Call, stage: Stage) -> dict[int, int]:
     return {i - call.span.start: int(origin) for i, origin in entries(stage, "origins", call.span).items()}
 
 
+def ordered_by(stage: Stage) -> str:
+    """The name of the buffer whose entries are compared."""
+    return "sort keys" if "sort keys" in stage.arrays else "keys"
+
+
 def _abridged(call: Call, stages: list[Stage]) -> list[Stage]:
     """The first stages, and the last ones up to that in focus."""
     if len(stages) <= MOST_ROWS:
@@ -45,7 +50,7 @@ def _tags(call: Call, stages: list[Stage], last: Stage, places: dict[int, int]) 
         classes = {origin: numbers[place] for origin, place in places.items()}
     else:
         for stage in stages:
-            keys = entries(stage, "sort keys" if "sort keys" in stage.arrays else "keys", call.span)
+            keys = entries(stage, ordered_by(stage), call.span)
             for column, origin in origins(call, stage).items():
                 key = keys[call.span.start + column]
                 classes[origin] = str(key + 0 if isinstance(key, np.inexact) else key)  # -0.0 ties with 0.0
@@ -99,19 +104,22 @@ def rows_of(call: Call, stages: list[Stage]) -> tuple[list[Row], str]:
         _connect(call, above, before, row, after)
         if skipped := stages.index(row.stage) - stages.index(above.stage) - 1:
             row.detail = f"after {count(skipped, 'row')} left out"
-    key = "A line follows each item, and darker items end up later."
-    key += " Letters mark ties, in the input's order." * bool(tags)
+    key = "A line follows each item; darker ones end up later."
+    key += " Letters tag ties, in input order." * bool(tags)
     return rows, key + (f" Under each key is its {BESIDE[beside]}." if beside else "")
 
 
 def _connect(call: Call, above: Row, before: dict[int, int], row: Row, after: dict[int, int]) -> None:
     copies = _copies(call, row.stage)
-    columns = {origin: column for column, origin in before.items()}
+    columns = defaultdict(list)
+    for column, origin in before.items():
+        columns[origin].append(column)
     for column, origin in after.items():
         doubled = copies is not None and copies[origin] > 1
         row.cells[column].fault = f"×{copies[origin]}" if copies is not None and doubled else ""
         if origin in columns:
-            row.cells[column].wires = [Wire(columns[origin], RED if doubled else tint(BLUE, 0.7))]
+            source = columns[origin].pop(0) if len(columns[origin]) > 1 else columns[origin][0]
+            row.cells[column].wires = [Wire(source, RED if doubled else tint(BLUE, 0.7))]
     for column, origin in before.items():
         if copies is not None and not copies[origin]:
             above.cells[column].fault = "lost"

@@ -86,7 +86,9 @@ def _part(call: Call) -> Scene:
     call, diagram = _fitted(call)
     reached = [row for row in diagram.rows if call.reached(row.stage)]
     panel, title, subtitle = diagram.panel(), _title(call), _subtitle(call, diagram)
-    scene = Scene("\n".join(filter(None, [title, subtitle, rows.as_text(reached), panel and panel.alt])))
+    scene = Scene(
+        "\n".join(filter(None, [title, subtitle, rows.as_text(reached), panel.alt if panel else ""]))
+    )
     y = scene.heading(title, subtitle)
     if reached:
         scene.place(

@@ -12,7 +12,9 @@ def brief(value: Any) -> str:
     """An item on one line. Floats keep five digits, and one that was not kept is a question mark."""
     if value is None:
         return "?"
-    if isinstance(value, np.ndarray | tuple) or (isinstance(value, np.void) and value.dtype.names):
+    if isinstance(value, np.void) and value.dtype.names:
+        value = tuple(value[name] for name in value.dtype.names)
+    if isinstance(value, np.ndarray | tuple):
         members = [brief(value[k]) for k in range(min(len(value), MOST_FIELDS))]
         return f"({', '.join(members + ['…'] * (len(value) > MOST_FIELDS))})"
     if isinstance(value, np.inexact | float | complex):
@@ -32,9 +34,8 @@ def fields_note(dtype: np.dtype) -> str:
     """A sentence that names the lines of a struct's cell; empty for a number."""
     if not dtype.names:
         return ""
-    more = len(dtype.names) - MOST_FIELDS
-    rest = f", and not {more} more" if more > 0 else ""
-    return f"An item shows its fields {', '.join(dtype.names[:MOST_FIELDS])}{rest}."
+    some = f"{MOST_FIELDS} of " if len(dtype.names) > MOST_FIELDS else ""
+    return f"An item shows {some}its fields: {', '.join(dtype.names[:MOST_FIELDS])}."
 
 
 def stretch(positions: range) -> str:
