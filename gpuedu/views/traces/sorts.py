@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import pairwise
 from string import ascii_lowercase
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from gpuedu.views.traces.values import brief
 
 MOST_ROWS = 9
 BESIDE = {"sort keys": "sort key", "values": "value", "segments": "segment"}
+_COPIES: WeakKeyDictionary[Stage, np.ndarray | None] = WeakKeyDictionary()  # too slow to count at every step
 
 
 def origins(call: Call, stage: Stage) -> dict[int, int]:
@@ -66,15 +68,18 @@ def _tags(call: Call, stages: list[Stage], last: Stage, places: dict[int, int]) 
 
 
 def _copies(call: Call, stage: Stage) -> np.ndarray | None:
-    """How many copies of each item a stage holds, if all of it was kept."""
-    held = complete(stage, "origins")
-    return None if held is None else np.bincount(held, minlength=call.size)
+    """How many copies of each item a stage holds, if it is seen to have lost some."""
+    if stage not in _COPIES:
+        held = complete(stage, "origins")
+        copies = None if held is None else np.bincount(held, minlength=call.size)
+        _COPIES[stage] = None if copies is None or copies.all() else copies
+    return _COPIES[stage]
 
 
 def verdict(call: Call, last: Stage) -> str:
     """A sentence on the items that did not survive; empty if all did."""
     copies = _copies(call, last)
-    if copies is None or copies.all():
+    if copies is None:
         return ""
 
     def named(chosen: np.ndarray) -> str:
