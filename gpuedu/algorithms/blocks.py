@@ -6,12 +6,18 @@ from gpuedu.algorithms.tiles import Tile
 from gpuedu.engines.vocabulary import cuda, int32, unroll
 
 
+def in_tile(tile: Tile, row: int) -> bool:
+    """Whether a full tile has an item for this thread in a row. The compiler knows for all rows but the last."""
+    return (row + 1) * tile.threads <= tile.size or cuda.threadIdx.x < tile.size - row * tile.threads
+
+
 def load_tile(tile: Tile, items: Any, start: int, count: int, staged: Any) -> None:
     """Copy `count` items into shared memory. Neighbouring threads read neighbouring items."""
     t = cuda.threadIdx.x
-    if count == tile.runs:
+    if count == tile.size:
         for k in unroll(tile.per_thread):
-            staged[k * tile.threads + t] = items[start + t + k * tile.threads]
+            if in_tile(tile, k):
+                staged[k * tile.threads + t] = items[start + t + k * tile.threads]
     else:
         for i in range(t, count, tile.threads):
             staged[i] = items[start + i]
@@ -22,9 +28,10 @@ def store_tile(tile: Tile, staged: Any, count: int, out: Any, start: int) -> Non
     """Copy `count` items out of shared memory, once every thread has finished writing it."""
     t = cuda.threadIdx.x
     cuda.syncthreads()
-    if count == tile.runs:
+    if count == tile.size:
         for k in unroll(tile.per_thread):
-            out[start + t + k * tile.threads] = staged[k * tile.threads + t]
+            if in_tile(tile, k):
+                out[start + t + k * tile.threads] = staged[k * tile.threads + t]
     else:
         for i in range(t, count, tile.threads):
             out[start + i] = staged[i]

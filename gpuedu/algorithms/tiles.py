@@ -19,6 +19,7 @@ class Tile(NamedTuple):
     width: int
     runs: int
     items_a_thread: int
+    resident: int = 0  # blocks that must fit on a multiprocessor; 0 leaves it to the compiler
 
     @staticmethod
     def of(threads: int, per_thread: int, width: int = 1) -> "Tile":

@@ -105,7 +105,9 @@ def _merge_sort(power: int) -> Iterator[Result]:
     with cupy.cuda.using_allocator(pool.malloc):
         result = ge.merge_sort(x, less)
     extra = 100 * (pool.total_bytes() - result.nbytes) / x.nbytes
-    yield Result("a merge sort's memory beyond its input and output", extra, target=101, unit="% of the input")
+    yield Result(
+        "a merge sort's memory beyond its input and output", extra, target=101, unit="% of the input"
+    )
 
 
 def _merge_rows(work: str, x: Any, order: Any, name: str, targets: dict[str, float]) -> Iterator[Result]:

@@ -39,7 +39,9 @@ def _seconds(script: str, runs: int) -> float:
 def run(quick: bool) -> Iterator[Result]:
     runs = 1 if quick else 3
     yield Result("import gpuedu", _seconds(_IMPORT, runs), target=0.3, unit="s")
-    engines = [("cpu", "numpy", 100, 50)] + ([] if toolchain.gpu_problem() else [("cuda", "cupy", 10**6, 2500)])
+    engines = [("cpu", "numpy", 100, 50)] + (
+        [] if toolchain.gpu_problem() else [("cuda", "cupy", 10**6, 2500)]
+    )
     for engine, module, size, most in engines:
         for algorithm, (before, operator) in _OPERATORS.items():
             for warm in (True, False):

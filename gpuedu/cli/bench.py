@@ -36,7 +36,9 @@ def bench(
         if problem and set(chosen) & set(GPU_SUITES):
             raise EngineError(f"that suite needs a GPU: {problem}")
         gpu = "no GPU" if problem else toolchain.gpu_name()
-        typer.echo(f"{gpu}; {platform.machine()}, {psutil.cpu_count()} cores; Python {platform.python_version()}")
+        typer.echo(
+            f"{gpu}; {platform.machine()}, {psutil.cpu_count()} cores; Python {platform.python_version()}"
+        )
         for name in chosen:
             suite, rows = import_module(f"gpuedu.bench.{name}"), []
             typer.echo(f"\n| {name} | gpuedu | peer | peer's | speed | target |\n|---|--:|---|--:|--:|---|")
@@ -53,11 +55,15 @@ def line(row: Result, with_target: bool) -> str:
     """One row of the table. A speed above 1 means that gpuedu was the faster."""
 
     def amount(value: float | None) -> str:
-        return "" if value is None else f"{value:,.0f} {row.unit}" if value >= 100 else f"{value:.3g} {row.unit}"
+        return (
+            "" if value is None else f"{value:,.0f} {row.unit}" if value >= 100 else f"{value:.3g} {row.unit}"
+        )
 
     target = ""
     if with_target and row.target is not None:
         bound = f"{row.target:.2f}" if row.peer else f"at most {amount(row.target)}"
         target = f"{bound}: {'met' if row.met else '**missed**'}"
     speed = "" if row.speed is None else f"{row.speed:.2f}"
-    return f"| {' | '.join([row.work, amount(row.ours), row.peer or '', amount(row.theirs), speed, target])} |"
+    return (
+        f"| {' | '.join([row.work, amount(row.ours), row.peer or '', amount(row.theirs), speed, target])} |"
+    )

@@ -9,7 +9,7 @@ from importlib import import_module, metadata
 import typer
 
 _PACKAGES = ("gpuedu", "numpy", "numba", "jupyterlab", "numba-cuda", "cupy-cuda12x", "cupy-cuda13x")
-_REINSTALL = 'In the gpuedu folder, run pip install -c constraints.txt . to get the tested versions.'
+_REINSTALL = "In the gpuedu folder, run pip install -c constraints.txt . to get the tested versions."
 
 
 def doctor() -> None:
@@ -30,11 +30,15 @@ def doctor() -> None:
     if problem := toolchain.gpu_problem():
         typer.echo(f"cuda       is not available: {problem}\n           The whole course works without it.")
     else:
-        sound.append(_report("cuda", lambda: sort("cuda", 50), toolchain.INSTALL, f" on {toolchain.gpu_name()}"))
+        sound.append(
+            _report("cuda", lambda: sort("cuda", 50), toolchain.INSTALL, f" on {toolchain.gpu_name()}")
+        )
     needs = ("jupyterlab", "ipywidgets", "matplotlib")
     sound.append(_report("notebooks", lambda: list(map(import_module, needs)), _REINSTALL))
     if forced := os.environ.get("GPUEDU_ENGINE"):
-        typer.echo(f"\nGPUEDU_ENGINE is {forced!r}, so the data does not pick the engine. Unset it to let it.")
+        typer.echo(
+            f"\nGPUEDU_ENGINE is {forced!r}, so the data does not pick the engine. Unset it to let it."
+        )
     raise typer.Exit(0 if all(sound) else 1)
 
 

@@ -108,7 +108,7 @@ class Gpu(Engine):
     def _compile(self, key: Any, step: Step, tile: Any, args: Sequence[Any]) -> Any:
         capability = divmod(int(self._cuda.Device(self._device).compute_capability), 10)
         signature = tuple(map(arguments.type_of, (tile, *args)))
-        ptx = jit.compile_kernel(step.kernel, signature, tile.threads, capability)
+        ptx = jit.compile_kernel(step.kernel, signature, capability)
         kinds = [getattr(kind, "can_fail", None) for kind in signature[1:]]
         _kernels[key] = _load(ptx, self._device, capability), kinds
         return _kernels[key]

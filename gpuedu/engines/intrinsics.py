@@ -22,7 +22,7 @@ _serial = count()
 def _slots(like: Any, size: Any, allocate: Callable[[Any, Any], Any]) -> Any:
     if not isinstance(size, types.IntegerLiteral):
         return None
-    slots = Slots(getattr(like, "item", types.int32))
+    slots = Slots(getattr(like, "item", None) or like.instance_type)
     room = ir.ArrayType(BYTE, slot_size(slots.item) * size.literal_value)
     return slots(like, size), lambda context, builder, sig, args: allocate(builder, room)
 
@@ -115,6 +115,16 @@ def _atomic_load(typing: Any, integers: Any, index: Any) -> Any:
     return types.int64(integers, types.int64), emit
 
 
+def _lanes_agreeing(typing: Any, number: Any, bit: Any) -> Any:
+    # Written as Python, this takes seven instructions in place of three.
+    text = (
+        "{ .reg .pred set; and.b32 $0, $1, $2; setp.ne.b32 set, $0, 0; "
+        "vote.sync.ballot.b32 $0, set, -1; @!set not.b32 $0, $0; }"
+    )
+    emit = lambda context, builder, sig, args: ptx(builder, text, "=r,r,r", I32, *args, effects=True)
+    return types.int32(types.int32, types.int32), emit
+
+
 def _word(builder: Any, words: Any, k: int) -> Any:
     return builder.gep(builder.bitcast(words, I32.as_pointer()), [I32(k)])
 
@@ -162,6 +172,7 @@ def compiled_words(on_gpu: bool) -> dict[int, Any]:
             _atomic_add,
             _atomic_store,
             _atomic_load,
+            _lanes_agreeing,
             _to_words,
             _from_words,
         )

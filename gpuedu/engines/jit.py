@@ -75,14 +75,18 @@ def _compiling_for(capability: tuple[int, int]) -> Iterator[None]:
 
 
 @cache
-def compile_kernel(
-    kernel: FunctionType, signature: Sequence[Any], threads: int, capability: tuple[int, int]
-) -> str:
-    """A kernel as PTX for blocks of `threads`. This needs no GPU."""
+def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: tuple[int, int]) -> str:
+    """A kernel as PTX. This needs no GPU.
+
+    Its first argument is its tile. If that has `resident`, the compiler is to use so few registers that this
+    many blocks fit on a multiprocessor at once.
+    """
+    tile = signature[0].values
+    bounds = (tile.threads, tile.resident) if getattr(tile, "resident", 0) else tile.threads
     function = rebound(kernel, _gpu().translate)
     with _compiling_for(capability):
         ptx, _ = toolchain.numba_cuda().compile_ptx(
-            function, types.void(*signature), cc=capability, launch_bounds=threads
+            function, types.void(*signature), cc=capability, launch_bounds=bounds
         )
     return str(ptx)
 

@@ -22,6 +22,7 @@ __all__ = [
     "from_words",
     "int32",
     "int64",
+    "lanes_agreeing",
     "registers",
     "shared",
     "to_words",
@@ -48,7 +49,7 @@ def unroll(count: int) -> range:
 
 
 def registers(like: Any, count: int) -> Any:
-    """A thread's own `count` items, of the type that `like` holds or returns (or `int32`)."""
+    """A thread's own `count` items, of the type that `like` holds or returns (or `int32` or `int64`)."""
     return [None] * count
 
 
@@ -56,8 +57,15 @@ def shared(like: Any, count: int) -> Any:
     """`count` items that the threads of a block share, without their padding."""
     from numpy.lib.recfunctions import repack_fields  # slow to import, and only the simulator gets here
 
-    dtype = getattr(like, "dtype", np.dtype(np.int32))
+    dtype = np.dtype(like.__name__) if like in (int32, int64) else like.dtype
     return cuda.shared.array(count, repack_fields(dtype, recurse=True) if dtype.names else dtype)
+
+
+def lanes_agreeing(number: int, bit: int) -> int:
+    """The lanes of this warp whose `number & bit` is the same as this lane's, as a mask. All lanes must ask."""
+    is_set = bool(number & bit)
+    vote = int(cuda.ballot_sync(ALL_LANES, is_set))
+    return vote if is_set else ~vote
 
 
 def _memory(integers: Any) -> Any:

@@ -3,46 +3,17 @@
 from typing import Any
 
 from gpuedu.algorithms.blocks import load_tile, store_tile
+from gpuedu.algorithms.merging.blocks import block_merge, load_shares
 from gpuedu.algorithms.merging.threads import (
     cut_for_tile,
     insertion_sort,
-    merge_into_registers,
-    merge_path,
     merge_runs,
     share_of_tile,
     sort_registers,
 )
 from gpuedu.algorithms.tiles import Tile
 from gpuedu.engines.base import Step
-from gpuedu.engines.vocabulary import atomic_store, cuda, int32, registers, shared, unroll
-
-
-def block_merge(
-    tile: Tile, staged: Any, a: int, b: int, end: int, starts: Any, less: Any, disagreed: Any
-) -> None:
-    """Merge staged[a:b] with staged[b:end] in place. Each thread makes the outputs from t * per_thread on."""
-    t = cuda.threadIdx.x
-    mine = registers(staged, tile.per_thread)
-    first = int32(t * tile.per_thread)
-    own = int32(end - first)
-    reached = int32(0)
-    if own > 0:
-        cut = merge_path(staged, a, b, end, int32(first - a), less, int32)
-        starts[t] = a + cut
-        reached = merge_into_registers(
-            tile, staged, int32(a + cut), b, int32(b + first - a - cut), end, mine, less
-        )
-    cuda.syncthreads()  # every thread has read its items before any is overwritten
-    if own >= tile.per_thread:
-        for k in unroll(tile.per_thread):
-            staged[first + k] = mine[k]
-    else:
-        for k in unroll(tile.per_thread):
-            if k < own:
-                staged[first + k] = mine[k]
-    # Nothing is lost or doubled exactly when each thread stops where the next one started.
-    if own > tile.per_thread and reached != starts[t + 1]:
-        atomic_store(disagreed, 0, 1)
+from gpuedu.engines.vocabulary import atomic_store, cuda, int32, int64, registers, shared, unroll
 
 
 def sort_tiles_kernel(tile: Tile, items: Any, n: int, less: Any, out: Any, disagreed: Any) -> None:
@@ -69,11 +40,9 @@ def sort_tiles_kernel(tile: Tile, items: Any, n: int, less: Any, out: Any, disag
     while team * tile.per_thread < count:
         cuda.syncthreads()
         a = int32((t & -(2 * team)) * tile.per_thread)
-        b, end = (
-            int32(min(a + team * tile.per_thread, count)),
-            int32(min(a + 2 * team * tile.per_thread, count)),
-        )
-        block_merge(tile, staged, a, b, end, starts, less, disagreed)
+        b = min(int32(a + team * tile.per_thread), count)
+        end = min(int32(a + 2 * team * tile.per_thread), count)
+        block_merge(tile, staged, a, b, end, first, starts, less, disagreed)
         team = int32(2 * team)
     store_tile(tile, staged, count, out, start)
 
@@ -95,51 +64,43 @@ def sort_tiles_loop(tile: Tile, items: Any, n: int, less: Any, out: Any, disagre
             out[start + i] = here[i]
 
 
-def partition_kernel(tile: Tile, items: Any, n: int, run: int, less: Any, cuts: Any) -> None:
+def partition_kernel(tile: Tile, items: Any, n: int, width: int, less: Any, cuts: Any) -> None:
     """A thread finds the cut where one tile of the next merge starts."""
     number = cuda.blockIdx.x * tile.threads + cuda.threadIdx.x
     if number * tile.size < n:
-        cuts[number] = cut_for_tile(tile, items, n, run, less, number)
+        cuts[number] = cut_for_tile(tile, items, n, width, less, number)
 
 
-def partition_loop(tile: Tile, items: Any, n: int, run: int, less: Any, cuts: Any) -> None:
+def partition_loop(tile: Tile, items: Any, n: int, width: int, less: Any, cuts: Any) -> None:
     """The cut of every tile."""
     for start in range(0, n, tile.size):
-        cuts[start // tile.size] = cut_for_tile(tile, items, n, run, less, start // tile.size)
+        cuts[start // tile.size] = cut_for_tile(tile, items, n, width, less, start // tile.size)
 
 
 def merge_kernel(
-    tile: Tile, items: Any, n: int, run: int, less: Any, cuts: Any, out: Any, disagreed: Any
+    tile: Tile, items: Any, n: int, width: int, less: Any, cuts: Any, out: Any, disagreed: Any
 ) -> None:
     """A block makes one tile of the output, from its share of two runs."""
     staged = shared(items, tile.size)
     starts = shared(int32, tile.threads)
     t = cuda.threadIdx.x
-    a, b, from_a, count, agree = share_of_tile(tile, cuts, n, run, cuda.blockIdx.x)
-    split, end = int32(from_a), int32(count)
-    if t == 0 and not agree:
-        atomic_store(disagreed, 0, 1)
-
-    # Put the share of A and the share of B side by side in shared memory.
-    if end == tile.runs:
-        for k in unroll(tile.per_thread):
-            i = int32(k * tile.threads + t)
-            staged[i] = items[(a + t if i < split else b - from_a + t) + k * tile.threads]
-    else:
-        for at in range(t, count, tile.threads):
-            staged[at] = items[(a if at < from_a else b - from_a) + at]
-    cuda.syncthreads()
-
-    block_merge(tile, staged, int32(0), split, end, starts, less, disagreed)
-    store_tile(tile, staged, end, out, cuda.blockIdx.x * tile.size)
+    shifts, ends = shared(int64, 2), shared(int32, 2)
+    if t == 0:
+        a, b, from_a, count, agree = share_of_tile(tile, cuts, n, width, cuda.blockIdx.x)
+        shifts[0], shifts[1], ends[0], ends[1] = a, b - from_a, from_a, count
+        if not agree:
+            atomic_store(disagreed, 0, 1)
+    load_shares(tile, items, 2, shifts, ends, staged)
+    block_merge(tile, staged, int32(0), ends[0], ends[1], int32(t * tile.per_thread), starts, less, disagreed)
+    store_tile(tile, staged, ends[1], out, cuda.blockIdx.x * tile.size)
 
 
 def merge_loop(
-    tile: Tile, items: Any, n: int, run: int, less: Any, cuts: Any, out: Any, disagreed: Any
+    tile: Tile, items: Any, n: int, width: int, less: Any, cuts: Any, out: Any, disagreed: Any
 ) -> None:
     """Each tile of the output, from its share of two runs."""
     for start in range(0, n, tile.size):
-        a, b, from_a, count, agree = share_of_tile(tile, cuts, n, run, start // tile.size)
+        a, b, from_a, count, agree = share_of_tile(tile, cuts, n, width, start // tile.size)
         if not agree:
             disagreed[0] = 1
         merge_runs(items, a, a + from_a, b, b + count - from_a, out, start, less)

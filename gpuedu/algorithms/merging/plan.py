@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuedu.algorithms.checks import explain_disagreement, require_order
 from gpuedu.algorithms.job import Job
+from gpuedu.algorithms.merging.four_way import MERGE_FOUR, PARTITION_FOUR
 from gpuedu.algorithms.merging.kernels import MERGE, PARTITION, SORT_TILES
 from gpuedu.algorithms.orders import default_less
 from gpuedu.algorithms.sequences import Sequence
@@ -16,6 +17,7 @@ from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
 
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
+LARGE = 2**21  # items; a larger sort waits on memory, and a smaller one on its launches
 
 
 class Ordering(Fused):
@@ -78,8 +80,19 @@ def on_callers_keys(sorting: Sorting, less: Any) -> Any:
 
 def merge_tile(size: int | None, item_bytes: int, n: int) -> Tile:
     """Large tiles mean fewer rounds. A small input is better spread over more blocks."""
-    most = 23 if n > 2**21 else 11
-    return choose_tile(size, item_bytes, 4, max(1, min(most, 4 * most // item_bytes + 2)))
+    most = 23 if n > LARGE else 11
+    tile = choose_tile(size, item_bytes, 4, max(1, min(most, 4 * most // item_bytes + 2)))
+    if size is not None or n <= LARGE:
+        return tile
+    # A four-way merge needs one thread spare. Eight keep the tiles on 32-byte boundaries.
+    return tile._replace(size=(tile.threads - 8) * tile.per_thread)
+
+
+def rounds_for(tile: Tile, tiles: int) -> list[int]:
+    """How many runs each round merges into one: four wherever the tile allows it, and else two."""
+    doublings = max(tiles - 1, 0).bit_length()
+    fours = doublings // 2 if tile.size <= tile.runs - tile.per_thread else 0
+    return [4] * fours + [2] * (doublings - 2 * fours)
 
 
 def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any:
@@ -91,8 +104,8 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
     less = Routine(ordering, (items.dtype, items.dtype), _BOOL)
     tile = merge_tile(size, packed_size(items.dtype), n)
     tiles = tile_count(n, tile.size)
-    rounds = max(tiles - 1, 0).bit_length()
-    destinations = sorting.destinations(1 + rounds)
+    rounds = rounds_for(tile, tiles)
+    destinations = sorting.destinations(1 + len(rounds))
     disagreed = job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed")
     sorting.record("input", "input")
 
@@ -105,20 +118,18 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
     job.launch(SORT_TILES, tiles, tile, items, n, less, out, disagreed)
     record("sort each tile", "sort tiles", out, tile.size)
 
-    cuts, cutters = job.empty(tiles, _INT64, "cuts"), tile._replace(threads=min(tile.threads, 32))
-    for number in range(rounds):
-        items, out, run = out, next(destinations), tile.size << number
-        job.launch(PARTITION, tile_count(tiles, cutters.threads), cutters, items, n, run, less, cuts)
+    cuts, cutters = job.empty(4 * tiles, _INT64, "cuts"), tile._replace(threads=min(tile.threads, 32))
+    width = 1  # tiles in a sorted run
+    for number, ways in enumerate(rounds, 1):
+        partition, merge = (PARTITION, MERGE) if ways == 2 else (PARTITION_FOUR, MERGE_FOUR)
+        items, out, run = out, next(destinations), width * tile.size
+        job.launch(partition, tile_count(tiles, cutters.threads), cutters, items, n, width, less, cuts)
         if job.recorder:
-            job.record(
-                f"round {number + 1}: partition",
-                "partition",
-                {"cuts": (cuts, tiles)},
-                tile=tile.size,
-                run=run,
-            )
-        job.launch(MERGE, tiles, tile, items, n, run, less, cuts, out, disagreed)
-        record(f"round {number + 1}: merge", "merge", out, 2 * run)
+            kind, count = ("partition", tiles) if ways == 2 else ("four-way partition", 4 * tiles)
+            job.record(f"round {number}: {kind}", kind, {"cuts": (cuts, count)}, tile=tile.size, run=run)
+        job.launch(merge, tiles, tile, items, n, width, less, cuts, out, disagreed)
+        record(f"round {number}: merge", "merge", out, ways * run)
+        width *= ways
 
     if suspect:
         job.settle()

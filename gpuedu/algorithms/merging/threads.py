@@ -23,27 +23,27 @@ def merge_path(items: Any, a: int, b: int, end: int, diagonal: int, less: Any, i
     return low
 
 
-def runs_of(start: int, run: int, n: int) -> tuple[int, int, int]:
-    """The two runs, items[a:b] and items[b:end], whose merge has an output at `start`."""
-    a = start - start % (2 * run)
+def runs_of(tile: Tile, n: int, width: int, number: int) -> tuple[int, int, int]:
+    """The runs items[a:b] and items[b:end] that tile `number` draws on. Each is `width` tiles, a power of two."""
+    a, run = (number & -(2 * width)) * tile.size, width * tile.size
     return a, min(a + run, n), min(a + 2 * run, n)
 
 
-def cut_for_tile(tile: Tile, items: Any, n: int, run: int, less: Any, number: int) -> int:
+def cut_for_tile(tile: Tile, items: Any, n: int, width: int, less: Any, number: int) -> int:
     """How many items of its run A are merged before tile `number` starts."""
     start = number * tile.size
-    a, b, end = runs_of(start, run, n)
+    a, b, end = runs_of(tile, n, width, number)
     return merge_path(items, a, b, end, start - a, less, int64)
 
 
-def share_of_tile(tile: Tile, cuts: Any, n: int, run: int, number: int) -> tuple[int, int, int, int, bool]:
+def share_of_tile(tile: Tile, cuts: Any, n: int, width: int, number: int) -> tuple[int, int, int, int, bool]:
     """A tile's start in A and in B, how many items come from A and in all, and whether its two cuts agree.
 
     Under a broken comparator they may not. The share is then trimmed to lie inside both runs.
     """
     start = number * tile.size
     count = min(tile.size, n - start)
-    a, b, end = runs_of(start, run, n)
+    a, b, end = runs_of(tile, n, width, number)
     before = int64(cuts[number])
     claimed = (int64(cuts[number + 1]) if start + count < end else b - a) - before
     from_a = min(max(claimed, 0), count)

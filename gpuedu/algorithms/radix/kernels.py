@@ -15,6 +15,7 @@ from gpuedu.engines.vocabulary import (
     cuda,
     int32,
     int64,
+    lanes_agreeing,
     registers,
     shared,
     unroll,
@@ -31,6 +32,7 @@ class RadixTile(NamedTuple):
     bits: int
     digits: int
     counters: int  # one for each digit in each warp
+    resident: int = 4
 
 
 def count_kernel(tile: RadixTile, items: Any, n: int, digit_of: Any, counts: Any) -> None:
@@ -72,9 +74,7 @@ def count_loop(tile: RadixTile, items: Any, n: int, digit_of: Any, counts: Any) 
 def lanes_with(tile: RadixTile, digit: int, lanes: int) -> int:
     """Which of `lanes` have this thread's digit, as a bit mask. The warp votes on one bit at a time."""
     for bit in unroll(tile.bits):
-        is_set = digit & (1 << bit) != 0
-        vote = cuda.ballot_sync(ALL_LANES, is_set)
-        lanes = int32(lanes & (vote if is_set else int32(~vote)))
+        lanes = int32(lanes & lanes_agreeing(digit, 1 << bit))
     return lanes
 
 
@@ -99,20 +99,21 @@ def _scatter(
     staged: Any, places: Any, sums: Any, shifts: Any,
 ) -> None:  # fmt: skip
     t = cuda.threadIdx.x
-    warp, lane = int32(t // WARP), int32(t % WARP)
+    warp, lane = int32(t >> 5), int32(t & 31)
     first = int32(warp * tile.lanes * tile.per_thread + lane)
-    row = int32(warp * tile.digits)
+    row, left = int32(warp * tile.digits), int32(count - first)
 
     # Each warp reads its own stretch of the tile, and counts that stretch's digits.
     mine = registers(items, tile.per_thread)
     for k in unroll(tile.per_thread):
-        if full or first + k * tile.lanes < count:
+        if full or int32(k * tile.lanes) < left:
             mine[k] = items[start + first + k * tile.lanes]
-    for i in range(t, tile.counters, tile.threads):
-        places[i] = 0
+    for k in unroll((tile.counters + tile.threads - 1) // tile.threads):
+        if k * tile.threads + t < tile.counters:
+            places[k * tile.threads + t] = 0
     cuda.syncthreads()
     for k in unroll(tile.per_thread):
-        if full or first + k * tile.lanes < count:
+        if full or int32(k * tile.lanes) < left:
             atomic_add(places, row + digit_of(mine[k]), 1)
     cuda.syncthreads()
     _counts_to_places(tile, places, sums, add, offsets, shifts)
@@ -120,24 +121,23 @@ def _scatter(
     # Lanes with the same digit take consecutive places, in lane order. That keeps the pass stable.
     below, above = int32((1 << lane) - 1), int32(-2 << lane)
     for k in unroll(tile.per_thread):
-        present = full or first + k * tile.lanes < count
+        present = full or int32(k * tile.lanes) < left
         digit = int32(digit_of(mine[k])) if present else int32(0)
-        peers = lanes_with(
-            tile, digit, int32(-1) if full and tile.lanes == WARP else cuda.ballot_sync(ALL_LANES, present)
-        )
+        lanes = int32(-1) if full and tile.lanes == WARP else int32(cuda.ballot_sync(ALL_LANES, present))
+        peers = lanes_with(tile, digit, lanes)
         place = int32(places[row + digit] + cuda.popc(int32(peers & below)))
         cuda.syncwarp()
         if present:
             staged[place] = mine[k]
-            if peers & above == 0:
+            if int32(peers & above) == int32(0):
                 places[row + digit] = place + 1
         cuda.syncwarp()
     cuda.syncthreads()
 
     for k in unroll(tile.per_thread):
-        i = k * tile.threads + t
-        if full or i < count:
-            out[shifts[digit_of(staged[i])] + i] = staged[i]
+        if full or int32(k * tile.threads) < int32(count - t):
+            item = staged[k * tile.threads + t]
+            out[shifts[digit_of(item)] + t + k * tile.threads] = item
 
 
 def _counts_to_places(tile: RadixTile, places: Any, sums: Any, add: Any, offsets: Any, shifts: Any) -> None:

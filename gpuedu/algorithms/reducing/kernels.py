@@ -30,7 +30,9 @@ def reduce_tiles_kernel(tile: Tile, items: Any, n: int, op: Any, totals: Any) ->
 
     # Each thread combines its own stretch of the runs, and the block combines those in a tree.
     first = t * tile.per_thread
-    if first < run_count:
+    if first + tile.per_thread <= run_count:
+        tree[t] = fold_unrolled(runs, first, tile.per_thread, op)
+    elif first < run_count:
         tree[t] = fold(runs, first, min(run_count, first + tile.per_thread), op)
     block_reduce(tree, int32((run_count + tile.per_thread - 1) // tile.per_thread), op)
     if t == 0:

@@ -33,6 +33,16 @@ def _truncated_divmod(a: Any, b: Any) -> tuple[Any, Any]:
     return select(traps, a * b, quotient), emit("remainder", a.dtype, a, divisor)
 
 
+def _floor_multiplier(divisor: int, limits: np.iinfo) -> tuple[int, int, int] | None:
+    """Numbers with which `(a * factor + bias) >> shift` is `a // divisor` for every a, if the factor fits 32 bits."""
+    shift = 30 + divisor.bit_length()
+    factor = (2**shift + divisor // 2) // divisor
+    # With a = q * divisor + r, the product is q * 2**shift, plus r * factor, plus a drift that grows with q.
+    drifts = [(factor * divisor - 2**shift) * (end // divisor) for end in (limits.min, limits.max)]
+    exact = max(drifts) - min(drifts) + (divisor - 1) * factor < 2**shift
+    return (factor, -min(drifts), shift) if exact and factor < 2**31 else None
+
+
 def _integer_divmod(a: Any, b: Any) -> tuple[Any, Any]:
     quotient, rest = _truncated_divmod(a, b)
     if a.dtype.kind == "u":
@@ -40,6 +50,11 @@ def _integer_divmod(a: Any, b: Any) -> tuple[Any, Any]:
     if not isinstance(b, Scalar) and b > 0:
         if b & (b - 1) == 0:
             return a >> (int(b).bit_length() - 1), a & (b - 1)
+        if a.dtype.itemsize <= 4 and (found := _floor_multiplier(int(b), np.iinfo(a.dtype))):
+            factor, bias, shift = found
+            high = convert((convert(a, np.int64) * factor + bias) >> 32, np.int32)
+            quotient = convert(high >> (shift - 32), a.dtype)
+            return quotient, a - quotient * b
         # Read as unsigned, a negative remainder is huge, so the smaller of these two is the floored one.
         floored = _smaller(_unsigned(rest), _unsigned(rest + b))
         return select(rest < 0, quotient - 1, quotient), reinterpret(floored, a.dtype)
