@@ -56,7 +56,7 @@ class Answer:
         return self.each(probe, [args])[0]
 
     def value(self) -> Any:
-        """The answer itself. A `@ge.struct` class or a NumPy type arrives as its dtype."""
+        """The answer itself. A `@ge.struct` class, a layout or a NumPy type arrives as its dtype."""
         return self.ask(_itself)
 
     def _ask(self, request: bytes) -> Any:
@@ -88,7 +88,9 @@ def serve(value: Any, request: bytes) -> bytes:
 
 
 def is_blank(value: Any) -> bool:
-    """Whether `value` is `...` or None, or a function with nothing written in it."""
+    """Whether `value` is `...` or None, a dict or list of only those, or a function with nothing in it."""
+    if isinstance(value, dict | list | tuple):
+        return bool(value) and all(map(is_blank, value.values() if isinstance(value, dict) else value))
     if (code := _code_of(value)) is None:
         return value is ... or value is None
     steps = [step for step in dis.get_instructions(code) if step.opname not in ("RESUME", "NOP")]

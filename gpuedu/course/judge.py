@@ -3,12 +3,13 @@
 import hashlib
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from gpuedu.course import plain
 from gpuedu.course.answer import Answer, Lost, has_gap, is_blank, local
 from gpuedu.course.compare import same
 from gpuedu.course.model import Exercise, Part, Verdict, Wrong
@@ -37,10 +38,9 @@ def judge(exercise: Exercise, answer: Answer, seed: int | str = PRACTICE, *, pic
         return Verdict(exercise, "passed", exercise.points, parts)
     share = sum(part.weight for part in parts if not part.failure) / sum(part.weight for part in parts)
     verdict = Verdict(exercise, "failed", round(exercise.points * share, 2) if exercise.partial else 0, parts)
-    if known := next((wrong for wrong in exercise.wrong if _behaves_like(answer, wrong)), None):
-        verdict = replace(verdict, misconception=known.misconception, advice=known.advice)
-    else:
-        verdict = replace(verdict, misconception=next(filter(None, (f.misconception for f in failures)), ""))
+    name = _likest(answer, exercise.wrong) or next(filter(None, (f.misconception for f in failures)), "")
+    advice = next((wrong.advice for wrong in exercise.wrong if wrong.misconception == name), "")
+    verdict = replace(verdict, misconception=name, advice=advice)
     probe = next(filter(None, (failure.picture for failure in failures)), None)
     return replace(verdict, picture=_draw(answer, probe)) if picture and probe else verdict
 
@@ -58,10 +58,23 @@ def _run_check(exercise: Exercise, answer: Answer, seed: int | str) -> tuple[Par
     return tuple(parts)
 
 
-def _behaves_like(answer: Answer, wrong: Wrong) -> bool:
-    """Whether the wrong answer replies as the learner's did to everything that the check asked."""
-    model = local(wrong.answer)
-    return all(same(results, model._ask(request)) for request, results in answer._transcript)
+def _likest(answer: Answer, known: Sequence[Wrong]) -> str:
+    """The misconception of a wrong answer that replies as the learner's did to all that the check asked.
+
+    One that agrees to the last bit is preferred, since some mistakes differ only in rounding or in dtype.
+    """
+    first = ""
+    for wrong in known:
+        model, identical = local(wrong.answer), True
+        for request, results in answer._transcript:
+            if not same(results, replies := model._ask(request)):
+                break
+            identical = identical and plain.dumps(results) == plain.dumps(replies)
+        else:
+            if identical:
+                return wrong.misconception
+            first = first or wrong.misconception
+    return first
 
 
 def _draw(answer: Answer, probe: Callable[[Any], Any]) -> tuple[str, str] | None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuedu.memory.layouts import Layout
 from gpuedu.memory.records import record
 
 MAX_ITEMS = 2**22
@@ -74,7 +75,7 @@ def _encode(value: Any) -> Any:
         return value
     if isinstance(value, type) and issubclass(value, np.generic | int | float | complex):
         value = np.dtype(value)
-    elif isinstance(value, type) and isinstance(getattr(value, "dtype", None), np.dtype):
+    elif isinstance(value, type | Layout) and isinstance(getattr(value, "dtype", None), np.dtype):
         value = value.dtype  # type: ignore[attr-defined]
     match value:
         case np.dtype() if not value.hasobject:
@@ -95,7 +96,7 @@ def _encode(value: Any) -> Any:
             return ["raised", value.kind, value.message]
         case Aside():
             return ["aside", _encode(value.value)]
-    return ["opaque", type(value).__name__]
+    return ["opaque", "blank" if value is ... else type(value).__name__]
 
 
 def _decode(data: Any) -> Any:

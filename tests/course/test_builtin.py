@@ -2,10 +2,15 @@
 
 import pytest
 
+from gpuedu.course.answer import local
 from gpuedu.course.build import build
+from gpuedu.course.feedback import as_text
 from gpuedu.course.folder import builtin
+from gpuedu.course.judge import judge
+from tests.course.other_answers import OTHER_ANSWERS
 
 COURSE = builtin()
+EXERCISES = {each.id: each for sheet in COURSE.sheets for each in COURSE.exercises(sheet)}
 
 
 @pytest.mark.parametrize("sheet", COURSE.sheets)
@@ -14,6 +19,18 @@ def test_the_sheet_is_proved_and_its_starter_is_fresh(sheet):
     assert not problems, "\n".join(problems)
 
 
+@pytest.mark.parametrize("name", EXERCISES)
+def test_a_right_answer_passes_however_it_is_written(name):
+    for answer in OTHER_ANSWERS[name]:
+        verdict = judge(EXERCISES[name], local(answer), seed=3, picture=False)
+        assert verdict.status == "passed", as_text(verdict)
+
+
 @pytest.mark.parametrize("folder", ["exercises", "solutions"])
 def test_every_sheet_has_checks(folder):
     assert sorted(path.stem for path in (COURSE.root / folder).glob("*.ipynb")) == COURSE.sheets
+
+
+def test_no_two_answers_have_one_name():
+    """A notebook whose check cells were deleted is known by the names that it defines."""
+    assert len({each.name for each in EXERCISES.values()}) == len(EXERCISES) >= 48

@@ -1,13 +1,14 @@
 """Ready-made checks for the common kinds of exercise, and the pieces to write another kind from."""
 
 from gpuedu.course.checks.kernels import kernel
-from gpuedu.course.checks.operators import comparator, key, operator
+from gpuedu.course.checks.operators import comparator, compiles, key, operator, uses_an_algorithm
 from gpuedu.course.checks.results import all_of, function, satisfies, smallest_failure, value
 from gpuedu.course.compare import exactly, same, show
 
 __all__ = [
     "all_of",
     "comparator",
+    "compiles",
     "exactly",
     "function",
     "kernel",
@@ -17,5 +18,6 @@ __all__ = [
     "satisfies",
     "show",
     "smallest_failure",
+    "uses_an_algorithm",
     "value",
 ]

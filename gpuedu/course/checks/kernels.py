@@ -49,12 +49,18 @@ def kernel(
         wrong, buggy, costly = [], [], []
         for case, limit, run in zip(cases, limits, runs, strict=True):
             match run:
-                case (list(kinds), list(over), _, Aside((got, str(report), dict(costs)))):
+                case (list(kinds), list(over), _, Aside((list(outputs), str(report), dict(costs)))) if (
+                    outputs
+                ):
                     bug = _BUGS.get(str(kinds[0]), "") if kinds else ""
-                    if not equal(got, expected := expect(*copy.deepcopy(case[2:]))):
-                        wrong.append(
-                            _failure(case, f"{report}\n{_difference(got, expected)}", bug, expected, got)
-                        )
+                    expected = expect(*copy.deepcopy(case[2:]))
+                    for seed, got in enumerate(outputs):
+                        if not equal(got, expected):
+                            luck = (
+                                "The output is right if the threads run in order, but not in every order.\n"
+                            )
+                            message = f"{report}\n{luck * bool(seed)}{_difference(got, expected)}"
+                            wrong.append(_failure(case, message, bug, expected, got))
                     if kinds:
                         buggy.append(_failure(case, report, bug))
                     if over:
@@ -74,13 +80,20 @@ def kernel(
 
 def _simulate(answer: Any, case: Case, output: int | tuple[int, ...], limits: dict[str, float]) -> Any:
     """Kernels are alike if they have the same bugs and overruns; or, with no bugs, the same output."""
-    run, args = public("simulate")(answer, *case), case[2:]
-    got = args[output] if isinstance(output, int) else tuple(args[each] for each in output)
+
+    def launch(seed: int) -> tuple[Any, Any]:
+        grid, block, *args = copy.deepcopy(case)
+        run = public("simulate")(answer, grid, block, *args, seed=seed)
+        return run, args[output] if isinstance(output, int) else tuple(args[each] for each in output)
+
+    run, got = launch(0)
     costs = {name: getattr(run.costs, name) for name in limits}
     over = [n for n, cost in costs.items() if (cost < limits[n] if n == "efficiency" else cost > limits[n])]
     kinds = sorted({finding.kind for finding in run.findings})
     report = "\n".join(map(repr, run.findings[:3]))
-    return kinds, over, None if kinds else got, Aside((got, report, costs))
+    # A race can give the right output by luck, so it is run in another order too.
+    outputs = [got, launch(1)[1]] if "race" in kinds else [got]
+    return kinds, over, None if kinds else got, Aside((outputs, report, costs))
 
 
 def _failure(case: Case, message: str, misconception: str, *expected_and_got: Any) -> Failure:

@@ -90,6 +90,40 @@ def key(
     return check
 
 
+def compiles(*dtypes: Any) -> Check:
+    """The answer is a function that a GPU could run on items of these dtypes."""
+
+    def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
+        yield Part(_COMPILES, _uncompilable(answer, *map(np.dtype, dtypes)))
+
+    return check
+
+
+def uses_an_algorithm(*args: Any) -> Check:
+    """The answer is a function, and `answer(*args)` runs at least one of gpuedu's algorithms."""
+
+    def probe(mine: Any, *args: Any) -> bool:
+        from gpuedu.algorithms.job import recording
+        from gpuedu.algorithms.tracing import Recorder
+
+        token = recording.set(recorder := Recorder(None))
+        try:
+            mine(*args)
+        finally:
+            recording.reset(token)
+        return bool(recorder.algorithm)
+
+    def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
+        failure = Failure(
+            "The result is right, but none of gpuedu's algorithms ran. This exercise is about building it "
+            "from those, since they run in parallel.",
+            misconception="right, but not built from parallel algorithms",
+        )
+        yield Part("is built from gpuedu's algorithms", None if answer.ask(probe, *args) is True else failure)
+
+    return check
+
+
 class _Call:
     """An algorithm that takes the answer as its argument `role`."""
 

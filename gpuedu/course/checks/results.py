@@ -1,7 +1,10 @@
 """Checks of what an answer returns or is, and the search for the smallest input that it fails on."""
 
 import copy
+import inspect
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,7 @@ import numpy as np
 from gpuedu.course.answer import Answer
 from gpuedu.course.compare import exactly, is_sequence, same, show
 from gpuedu.course.model import Check, Failure, Part
-from gpuedu.course.plain import Raised
+from gpuedu.course.plain import Aside, Raised
 
 Case = tuple[Any, ...]
 Inputs = Callable[[np.random.Generator, int], Any]
@@ -57,8 +60,8 @@ def value(
     """
 
     def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
-        got, failure = answer.value(), None
         right = expected() if callable(expected) and not isinstance(expected, type) else expected
+        got, failure = _entries(answer, right, equal) if isinstance(right, dict) else answer.value(), None
         if not equal(got, right):
             where, mine, theirs = _first_difference(got, right, equal)
             failure = Failure(
@@ -72,7 +75,16 @@ def value(
     return check
 
 
-def satisfies(title: str, test: Callable[[Any], str | None]) -> Check:
+def _entries(answer: Answer, right: dict[Any, Any], equal: Equal) -> Any:
+    """A dict of predictions. Only its first miss counts in telling which known wrong answer it is like."""
+    match answer.ask(Aside):
+        case Aside(dict(got)) if got.keys() == right.keys():
+            answer.each(getitem, [(key,) for key in right if not equal(got[key], right[key])][:1])
+            return got
+    return answer.value()
+
+
+def satisfies(title: str, test: Callable[[Any], str | Failure | None]) -> Check:
     """The answer is a value, and many are right. `test(value)` returns what is wrong with it, or None."""
 
     def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
@@ -81,7 +93,8 @@ def satisfies(title: str, test: Callable[[Any], str | None]) -> Check:
             complaint = test(got)
         except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
             complaint = f"This is not in the form that the exercise asks for ({error})."
-        yield Part(title, Failure(complaint, got=show(got)) if complaint else None)
+        failure = Failure(complaint) if isinstance(complaint, str) and complaint else complaint or None
+        yield Part(title, failure and replace(failure, got=failure.got or show(got)))
 
     return check
 
@@ -129,11 +142,19 @@ def smallest_failure(
     what = "raises an error" if isinstance(got, Raised) else "goes wrong"
     return Failure(
         f"Here is the smallest input found on which your answer {what}.",
-        given=describe(*case) if describe else ", ".join(map(show, case)),
+        given=describe(*case) if describe else _labelled(case, expect),
         expected=show(expected) + (f" as {np.asarray(expected).dtype}" if typed else ""),
         got=show(got) + (f" as {got.dtype}" if typed else ""),
         picture=(lambda mine: picture(mine, *case)) if picture else None,
     )
+
+
+def _labelled(case: Case, expect: Callable[..., Any]) -> str:
+    """The arguments; where there are several, under the names that `expect` has for them."""
+    names = inspect.getfullargspec(expect).args if inspect.isfunction(expect) else []
+    if len(names) != len(case) or len(case) == 1:
+        return ", ".join(map(show, case))
+    return ", ".join(f"{name}={show(arg)}" for name, arg in zip(names, case, strict=True))
 
 
 def _call(answer: Any, *args: Any) -> Any:

@@ -1,0 +1,267 @@
+"""The exercises of lesson 2, What an operator must promise: associativity, identity, rounding, overflow."""
+
+import math
+
+import numpy as np
+
+import gpuedu as ge
+from gpuedu.course import Exercise, Failure, Wrong, checks
+
+PRIME = 1_000_003
+IDENTITIES = {
+    "minimum of uint8": 255,
+    "maximum of float32": -np.inf,
+    "bitwise_and of uint8": 255,
+    "gcd of uint8": 0,
+}
+CLASS = np.dtype([("mean", np.float64), ("count", np.int64)])
+RUN = np.dtype([(name, np.int32) for name in ("total", "head", "tail", "best")])
+
+
+def no_witness(triple):
+    if len(triple) != 3 or not all(x == int(x) and abs(x) <= 100 for x in triple):
+        return "Give three whole numbers from -100 to 100."
+    a, b, c = map(int, triple)
+    left, right = min(min(a + b, 100) + c, 100), min(a + min(b + c, 100), 100)
+    if left != right:
+        return None
+    cause = "the cap is never reached" if max(a + b, b + c) <= 100 else "the total stays at the cap"
+    return Failure(f"Both groupings give {left}, so these three show nothing.", misconception=cause)
+
+
+def classes(rng, n):
+    return np.array(list(zip(rng.integers(40, 90, n), rng.permutation(40)[:n] + 1, strict=True)), CLASS)
+
+
+def whole_school(items):
+    marks = np.repeat(items["mean"], items["count"])
+    return marks.mean() if len(marks) else 0.0, len(marks)
+
+
+def days(gains):
+    return np.array([(x, *[max(x, 0)] * 3) for x in gains], RUN)
+
+
+def summary(items):
+    """By trying every stretch."""
+    gains, ends = items["total"].tolist(), range(len(items) + 1)
+    heads, tails = [sum(gains[:k]) for k in ends], [sum(gains[k:]) for k in ends]
+    return sum(gains), max(heads), max(tails), max(heads[j] - heads[i] for j in ends for i in range(j + 1))
+
+
+def joined(a, b, *, head=None, tail=None, best=None):
+    """The summary of two runs, with a field or two worked out in another way."""
+    return (
+        a.total + b.total,
+        max(a.head, a.total + b.head) if head is None else head,
+        max(b.tail, a.tail + b.total) if tail is None else tail,
+        max(a.best, b.best, a.tail + b.head) if best is None else best,
+    )
+
+
+WITNESS = Exercise(
+    id="laws-witness",
+    title="Find the witness",
+    name="charge_witness",
+    check=checks.satisfies("gives different results in the two groupings", no_witness),
+    hints=[
+        "The operator is plain addition until the cap bites. When does it matter *when* it bit?",
+        "One grouping must lose something at the cap that the other keeps, and the loss must still show at "
+        "the end.",
+        "Let `a + b` be over 100, and let `c` be negative.",
+    ],
+    wrong=[
+        Wrong(
+            (10, 20, -5),
+            "the cap is never reached",
+            "Below the cap this is plain addition, which is associative. Make two neighbours pass 100.",
+        ),
+        Wrong(
+            (60, 70, 80),
+            "the total stays at the cap",
+            "Something was cut off, but both groupings end at 100. Bring the total back down.",
+        ),
+    ],
+)
+
+IDENTITY = Exercise(
+    id="laws-identity",
+    title="The value that changes nothing",
+    name="identities",
+    check=checks.value(IDENTITIES, reveal=False),
+    hints=[
+        "For a minimum: which `e` gives `min(e, x) == x`, even when `x` is as large as a uint8 can be?",
+        "Try your value against the most extreme items of the type, and not only against small ones.",
+        "A minimum needs the top of the range, and a maximum the very bottom. `&` needs every bit set. "
+        "`gcd` needs a number that every number divides.",
+    ],
+    wrong=[
+        Wrong(
+            IDENTITIES | {"minimum of uint8": 0},
+            "0 is always the identity",
+            "`min(0, 7)` is 0, so padding with 0 would win every minimum.",
+        ),
+        Wrong(
+            IDENTITIES | {"minimum of uint8": np.inf},
+            "the identity need not fit the type",
+            "The padding is stored as a uint8, which has no infinity.",
+        ),
+        Wrong(
+            IDENTITIES | {"maximum of float32": 0},
+            "every item is positive",
+            "`max(0, -3.0)` is 0, which is not one of the items.",
+        ),
+        Wrong(
+            IDENTITIES | {"maximum of float32": np.finfo(np.float32).min},
+            "the lowest finite float is the lowest float",
+            "An item can be lower still, and then the padding wins.",
+        ),
+        Wrong(
+            IDENTITIES | {"bitwise_and of uint8": 1},
+            "a bitwise and is a logical one",
+            "`1 & 6` is 0. Each of the eight bits is combined on its own.",
+        ),
+        Wrong(
+            IDENTITIES | {"gcd of uint8": 1},
+            "a value that absorbs is taken for an identity",
+            "`gcd(1, x)` is always 1. It has to be `x`.",
+        ),
+    ],
+)
+
+ROUNDING = Exercise(
+    id="laws-rounding",
+    title="Predict the rounding",
+    name="excess",
+    check=checks.value(
+        {"loop": 0, "tree": 6},
+        reveal=False,
+        picture=lambda _: ge.trace(ge.reduce, np.float32([2**24] + [1] * 7), np.add, tile=2, engine="cpu"),
+    ),
+    hints=[
+        "What is the loop's total after its first addition? So what is it after the second?",
+        "Every addition is rounded, not only the last. Small numbers survive if they meet each other first.",
+        "The tree's first round gives `2**24, 2, 2, 2`. Carry on for two more rounds.",
+    ],
+    wrong=[
+        Wrong(
+            {"loop": 7, "tree": 7},
+            "floats add exactly",
+            "`2**24 + 7` is odd, so a float32 cannot even hold it.",
+        ),
+        Wrong(
+            {"loop": 8, "tree": 8},
+            "only the final total is rounded",
+            "Each addition's result is stored as a float32 before the next one sees it.",
+        ),
+        Wrong(
+            {"loop": 0, "tree": 0},
+            "the grouping makes no difference",
+            "In the tree, most of the 1s are added to each other before they meet the large number.",
+        ),
+    ],
+)
+
+OVERFLOW = Exercise(
+    id="laws-overflow",
+    title="Repair: the checksum",
+    name="times_mod",
+    check=checks.operator(
+        lambda rng, n: rng.integers(100_000, PRIME, n).astype(np.int32),
+        expect=lambda items: math.prod(items.tolist()) % PRIME,
+        edges=[np.int32([PRIME - 1] * 3), np.int32([2, 3, 4]), np.int32([5, 0, 7])],
+    ),
+    hints=[
+        "What is `np.int32(100_000) * np.int32(100_000)`?",
+        "The product wraps round before `%` can make it small again.",
+        "Convert `a` with `np.int64`, and then multiply.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: a * b % PRIME,
+            "the product wraps before it is reduced",
+            "`a * b` is an int32, whatever is done with it afterwards. Widen an operand first.",
+        ),
+        Wrong(
+            lambda a, b: np.int64(a) * b,
+            "the modulus is left to the end",
+            "Four items overflow an int64 too. Take the modulus in every call.",
+        ),
+    ],
+)
+
+MEAN = Exercise(
+    id="laws-mean",
+    title="Repair: the mean of means",
+    name="pooled",
+    points=2,
+    check=checks.operator(
+        classes,
+        expect=whole_school,
+        sizes=[2, 3, 4, 5, 9, 17],
+        edges=[np.array([(0, 0), (0, 0), (70, 3)], CLASS), np.array([(50, 2), (0, 0), (80, 1)], CLASS)],
+        identity=np.zeros((), CLASS)[()],
+    ),
+    hints=[
+        "One pupil has 100, and nine have 50. What is the mean of the ten? What does the operator say?",
+        "Means do not add, but totals do, and a class's total is its mean times its count.",
+        "Add the two totals, and divide by `count`. When that is 0, the mean must be 0.0.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: ((a.mean + b.mean) / 2, a.count + b.count),
+            "an average of averages",
+            "A large class must weigh more than a small one. Weight each mean by its count.",
+        ),
+        Wrong(
+            lambda a, b: ((a.mean * a.count + b.mean) / (a.count + 1), a.count + b.count),
+            "thinking in a loop",
+            "In a tree, `b` is not one mark. It can stand for as many as `a` does.",
+        ),
+        Wrong(
+            lambda a, b: ((a.mean * a.count + b.mean * b.count) / (a.count + b.count), a.count + b.count),
+            "two empty groups never meet",
+            "In a tree they can. Then 0 / 0 is NaN, and NaN spoils every round after it.",
+        ),
+    ],
+)
+
+BEST_STRETCH = Exercise(
+    id="laws-best-stretch",
+    title="The best stretch",
+    name="join_runs",
+    points=3,
+    check=checks.operator(
+        lambda rng, n: days(rng.integers(-6, 9, n)),
+        expect=summary,
+        sizes=[2, 3, 4, 5, 8, 9, 17],
+        edges=[days([-3, -1, -2]), days([1, 2, 3, 4]), days([5, -9, 1, 1, -9, 5]), days([-1, 4, 4, -1])],
+        identity=days([0])[0],
+    ),
+    hints=[
+        "Where can the best stretch of two runs lie? There are three places.",
+        "A stretch across the join is a tail of `a` and a head of `b`. A head of the whole either ends "
+        "within `a`, or covers all of `a` and goes on into `b`.",
+        "`head` is the larger of `a.head` and `a.total + b.head`, and `tail` mirrors it. `best` is the "
+        "largest of `a.best`, `b.best` and `a.tail + b.head`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: joined(a, b, best=max(a.best, b.best)),
+            "the winner lies in one half",
+            "It can cross the join. That is what `tail` and `head` are kept for.",
+        ),
+        Wrong(
+            lambda a, b: joined(a, b, head=a.head, tail=b.tail),
+            "the summary is not kept up to date",
+            "The next round trusts `head` and `tail`. A head can run through all of `a` and on into `b`.",
+        ),
+        Wrong(
+            lambda a, b: joined(a, b, best=max(a.best, b.best, a.head + b.tail)),
+            "the operands are the wrong way round",
+            "`a` comes first, so it is `a`'s tail that touches `b`'s head.",
+        ),
+    ],
+)
+
+EXERCISES = [WITNESS, IDENTITY, ROUNDING, OVERFLOW, MEAN, BEST_STRETCH]

@@ -1,0 +1,293 @@
+"""The exercises of lesson 4: merge sort, stage by stage, and merge path."""
+
+from itertools import pairwise
+from types import SimpleNamespace
+
+import numpy as np
+
+import gpuedu as ge
+from gpuedu.course import Exercise, Failure, Part, Wrong, checks
+
+KEYS = np.int32([7, 2, 9, 4, 8, 1, 3, 6, 5, 0])
+STAGES = {
+    "after the tiles": [2, 7, 4, 9, 1, 8, 3, 6, 0, 5],
+    "after round 1": [2, 4, 7, 9, 1, 3, 6, 8, 0, 5],
+    "rounds": 3,
+}
+READS = 50
+
+
+def runs(rng, n):
+    """Two sorted runs with a key in common."""
+    tie = rng.integers(1, 9)
+    return tuple(np.sort([tie, *rng.integers(1, 9, length)]) for length in (n - 1, rng.integers(0, n)))
+
+
+def queues(rng, n):
+    """A person is a priority and then a letter, which is in order of arrival."""
+    letters = iter("abcdefghijklmnopqrstuvwxyz")
+    return tuple([f"{priority}{next(letters)}" for priority in run] for run in runs(rng, n))
+
+
+def merge_people(merge, a, b):
+    """The people have no order of their own, so only `less` can compare them."""
+    a, b = ([SimpleNamespace(label=label) for label in run] for run in (a, b))
+    return [person.label for person in merge(a, b, lambda p, q: p.label[0] < q.label[0])]
+
+
+def larger_first(a, b, less):
+    out = []
+    while a and b:
+        out.append((a if less(b[0], a[0]) else b).pop(0))
+    return out + a + b
+
+
+def merged_order(a, b):
+    return np.argsort([*a, *b], kind="stable")
+
+
+def searched(a, b, side_in_b, side_in_a):
+    return (
+        np.arange(len(a)) + np.searchsorted(b, a, side_in_b),
+        np.arange(len(b)) + np.searchsorted(a, b, side_in_a),
+    )
+
+
+def from_a(a, b, k):
+    return int(np.sum(merged_order(a, b)[:k] < len(a)))
+
+
+def ties_to_b(a, b, k):
+    return k - from_a(b, a, k)
+
+
+class Watched:
+    """A sorted run that counts its reads, and so also ends a search that would go on for ever."""
+
+    def __init__(self, items):
+        self.items, self.reads = items, 0
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, index):
+        found = self.items[index]
+        self.reads += len(found) if isinstance(index, slice) else 1
+        if self.reads > 50 * (len(self.items) + 10):
+            raise RuntimeError("the search never ends. Does every turn make its range smaller?")
+        return found
+
+    def __add__(self, other):
+        return [*self, *other]
+
+
+def every_cut(rng):
+    pairs = [[run.tolist() for run in runs(rng, n)] for n in (1, 2, 3, 5, 8)]
+    pairs += [([1, 2, 3], [7]), ([7], [1, 2, 3]), ([], [4, 4]), ([4, 4], [])]
+    return [(a, b, k) for a, b in pairs for k in range(len(a) + len(b) + 1)]
+
+
+def reads_for_cut(cut, a, b, k):
+    a, b = Watched(a), Watched(b)
+    return cut(a, b, k), a.reads + b.reads
+
+
+def finds_the_cut(answer, rng):
+    probe = lambda *args: reads_for_cut(*args)[0]
+    yield Part("finds every cut", checks.smallest_failure(answer, every_cut(rng), from_a, probe=probe))
+
+    def frugal(*args):
+        found, reads = reads_for_cut(*args)
+        return found, reads <= READS
+
+    a, b = np.sort(rng.integers(0, 500, (2, 1000))).tolist()
+    cases = [(a, b, int(k)) for k in rng.integers(500, 1500, 3)]
+    right = checks.same(answer.each(frugal, cases), [(from_a(*case), True) for case in cases])
+    message = f"On two runs of 1,000 items, your answer did not find the cut within {READS} reads."
+    yield Part("keeps within the budget", None if right else Failure(message))
+
+
+def cuts_of_a_merge(rng, n):
+    size = int(rng.integers(3, 6))
+    return np.cumsum([0, *rng.integers(1, size, n)]).tolist(), size, n * size
+
+
+def slices(cuts, size, total):
+    found, b_start = [], 0
+    for outputs, (start, stop) in zip(np.bincount(np.arange(total) // size), pairwise(cuts), strict=True):
+        found.append((start, stop, b_start, b_start := b_start + outputs - (stop - start)))
+    return found
+
+
+PREDICT = Exercise(
+    id="merge-stages",
+    title="Predict the stages",
+    name="sort_stages",
+    check=checks.value(STAGES, picture=lambda _: ge.trace(ge.merge_sort, KEYS, tile=2, engine="cpu")),
+    hints=[
+        "Can a number leave its tile while the tiles are being sorted? How far can it get in round 1?",
+        "Round 1 merges tile 1 with tile 2, and tile 3 with tile 4, at the same time.",
+        "Sort within each pair. Then sort within each group of four. For the rounds, halve the five runs, "
+        "rounding up, until one is left.",
+    ],
+    wrong=[
+        Wrong(
+            STAGES | {"after round 1": [2, 4, 7, 9, 1, 8, 3, 6, 0, 5]},
+            "one merge a round",
+            "The merges of a round share nothing, so they all happen at once.",
+        ),
+        Wrong(
+            STAGES | {"after round 1": [2, 4, 7, 9, 0, 1, 3, 5, 6, 8]},
+            "the odd run joins its neighbours",
+            "A merge takes two runs. The fifth waits for a later round.",
+        ),
+        Wrong(
+            STAGES | {"rounds": 2},
+            "the logarithm is rounded down",
+            "After two rounds there is a run of 8, and the last tile is still on its own.",
+        ),
+        Wrong(
+            STAGES | {"rounds": 4},
+            "the rounds start from single items",
+            "They start from sorted tiles, and each round halves the number of runs.",
+        ),
+    ],
+)
+
+STABLE = Exercise(
+    id="merge-stable",
+    title="Repair: the merge that jumps the queue",
+    name="merge",
+    check=checks.function(
+        queues,
+        expect=lambda a, b: sorted(a + b),
+        sizes=[1, 2, 3, 4, 6, 9, 12],
+        edges=[([], ["1a"]), (["1a"], []), (["5a", "5b"], ["1c", "2d"])],
+        probe=merge_people,
+        title="merges stably (the check's `less` compares only the digit)",
+    ),
+    hints=[
+        "`a[i]` and `b[j]` tie. What is `less(a[i], b[j])`, and which item is taken?",
+        "B's item may go first only if it is strictly smaller.",
+        "Ask `less(b[j], a[i])`, and take from A unless that is true.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b, less: sorted(b + a, key=lambda person: person.label[0]),
+            "a tie goes to the later run",
+            "On a tie, `less(a[i], b[j])` is false, so B's item is taken. Ask the question the other way.",
+        ),
+        Wrong(
+            larger_first,
+            "swapping the arguments is enough",
+            "`less(b[j], a[i])` is the right question, but a yes means that B's item goes first.",
+        ),
+    ],
+)
+
+PLACES = Exercise(
+    id="merge-places",
+    title="Every item finds its own place",
+    name="places",
+    points=2,
+    check=checks.all_of(
+        checks.function(
+            runs,
+            expect=lambda a, b: np.split(np.argsort(merged_order(a, b)), [len(a)]),
+            sizes=[1, 2, 3, 4, 6, 9, 17],
+            edges=[(np.array([4, 4, 4]), np.array([4, 4])), (np.array([7, 8]), np.array([1, 2, 3]))],
+        ),
+        checks.uses_an_algorithm(np.array([1, 3]), np.array([2, 3])),
+    ),
+    hints=[
+        "A and B each hold a 3. Should A's 3 count B's as being before it? Should B's count A's?",
+        "Ties go to A. So A's items count the strictly smaller items of B, and B's also count the equal.",
+        "Add `np.arange(len(a))` to `ge.lower_bound(b, a)`. Do likewise for `b`, with the other search.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: searched(a, b, "left", "left"),
+            "both sides win a tie",
+            "Two equal items then get the same place, and one overwrites the other. B's must give way.",
+        ),
+        Wrong(
+            lambda a, b: searched(a, b, "right", "right"),
+            "both sides lose a tie",
+            "Each lets the other go first, so they meet in one place. A's must not wait for its equals.",
+        ),
+        Wrong(
+            lambda a, b: searched(a, b, "right", "left"),
+            "a tie goes to the later run",
+            "Every place is filled once, but the merge is not stable. Swap the two searches.",
+        ),
+    ],
+)
+
+PATH = Exercise(
+    id="merge-path",
+    title="Merge path",
+    name="cut",
+    points=3,
+    check=finds_the_cut,
+    hints=[
+        "Guess that `i` of the `k` come from A. Which item of B is then the last one in? Which item of A is "
+        "the first one out?",
+        "If `b[k - 1 - i] < a[i]`, then `i` is enough. Otherwise it is too few. That is a binary search for "
+        "the smallest `i` that is enough.",
+        "Start with `low = max(0, k - len(b))` and `high = min(k, len(a))`. While `low < high`, try the "
+        "middle: if it is enough, it becomes `high`, and otherwise `low` moves past it.",
+    ],
+    wrong=[
+        Wrong(
+            ties_to_b,
+            "a tie goes to the later run",
+            "When `b[k - 1 - i]` equals `a[i]`, A's item goes first, so A has not yet given enough.",
+        ),
+        Wrong(
+            from_a,
+            "merging to find the cut",
+            "The cut is right, but a thread that reads everything before its share has done the others' "
+            "work too. Halve the range of possible cuts in each step.",
+        ),
+        Wrong(
+            lambda a, b, k: min(len(a), (k + 1) // 2),
+            "the two runs take turns",
+            "That depends on the keys: all of A may come before any of B.",
+        ),
+    ],
+)
+
+SHARES = Exercise(
+    id="merge-shares",
+    title="Share out the work",
+    name="shares",
+    points=2,
+    check=checks.function(
+        cuts_of_a_merge,
+        expect=slices,
+        sizes=[1, 2, 2, 3, 5],
+        edges=[([0, 3, 4], 4, 6), ([0, 2], 8, 3), ([0, 0, 0, 1], 2, 5)],
+        title="shares out a merge that divides evenly",
+    ),
+    hints=[
+        "Of the first 8 outputs, 5 came from A. How many came from B?",
+        "The cut in B is the number of outputs so far, less the cut in A. For the last cut, that number is "
+        "`total`.",
+        "For each entry `t` of `cuts`, B's cut is `min(t * size, total) - cuts[t]`. Thread `t` goes from "
+        "entry `t` to entry `t + 1` in both runs.",
+    ],
+    wrong=[
+        Wrong(
+            lambda cuts, size, total: slices(cuts, size, size * (len(cuts) - 1)),
+            "the last share is full",
+            "It ends at `total`. A whole `size` would read beyond the end of B.",
+        ),
+        Wrong(
+            lambda cuts, size, total: [(start, stop, start, stop) for start, stop in pairwise(cuts)],
+            "both runs are cut in the same place",
+            "The two cuts add up to the number of outputs so far: the more from A, the fewer from B.",
+        ),
+    ],
+)
+
+EXERCISES = [PREDICT, STABLE, PLACES, PATH, SHARES]

@@ -1,0 +1,236 @@
+"""The exercises of lesson 5, Comparators: the lost value, NaN, ties and stability."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from gpuedu.course import Exercise, Failure, Wrong, checks
+
+KEPT = {"with <": ["cat", "ant", "bee"], "with <=": ["cat", "ant", "ant"]}
+TEAM = np.dtype([("points", np.int32), ("fouls", np.int32), ("team", np.int32)])
+FRACTION = np.dtype([("top", np.int32), ("bottom", np.int32)])
+LARGEST = 2**31 - 1
+
+
+def teams(rng, n):
+    return np.array([(rng.integers(0, 4), rng.integers(0, 6), number) for number in range(n)], TEAM)
+
+
+def no_witness(weights):
+    if len(weights) != 3 or not np.isfinite(weights).all():
+        return "Give three finite numbers."
+    a, b, c = sorted(weights)
+    if a < b - 0.5 or b < c - 0.5:
+        return Failure(
+            f"The middle weight, {b}, does not tie with both of the others.",
+            misconception="the weights are too far apart",
+        )
+    if not a < c - 0.5:
+        return Failure(f"{a} ties with {c} too, so law 3 holds.", misconception="all three weights tie")
+    return None
+
+
+def scores(rng, n):
+    return np.where(rng.random(n) < 0.3, np.nan, rng.integers(-20, 20, n) / 2)
+
+
+def fractions(rng, n):
+    return np.array(list(zip(rng.integers(-9, 10, n), rng.integers(1, 10, n), strict=True)), FRACTION)
+
+
+REVERSE = Exercise(
+    id="compare-reverse",
+    title="Repair: oldest first",
+    name="older",
+    partial=False,
+    check=checks.comparator(
+        lambda rng, n: rng.integers(0, 100, n).astype(np.int32),
+        order=lambda age: -(age // 10),
+        edges=[np.int32([34, 71, 38, 75]), np.int32([40, 49, 45])],
+    ),
+    hints=[
+        "What does `older(34, 34)` say? What should it say?",
+        "`not a < b` is `a >= b`. The reverse of an order is `b < a`.",
+        "Drop the `not`, and swap `a` and `b`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: a // 10 >= b // 10,
+            "a comparator that is not strict",
+            "`not <` and `>=` are true on a tie, so each of two equal items goes before the other.",
+        ),
+        Wrong(
+            lambda a, b: a > b,
+            "ties are broken when they should be kept",
+            "Two people of one decade must tie, so that they stay in their order. Compare only the decades.",
+        ),
+        Wrong(
+            lambda a, b: a // 10 < b // 10,
+            "the operands are the wrong way round",
+            "`less(a, b)` is true when `a` goes first, and here that is the older.",
+        ),
+    ],
+)
+
+LOST_VALUE = Exercise(
+    id="compare-lost-value",
+    title="Predict the lost value",
+    name="kept",
+    points=2,
+    check=checks.value(KEPT, reveal=False),
+    hints=[
+        "At some point the two 9s are side by side, and are compared. Are they swapped?",
+        "Each value travels with its key. Only the refusal to swap equal keys keeps the padding last.",
+        "Sweep 1 swaps nothing, and sweep 2 moves the cat in front of the bee. Work out sweep 3 for each "
+        "comparator, and then drop slot 3.",
+    ],
+    wrong=[
+        Wrong(
+            KEPT | {"with <=": ["cat", "ant", "bee"]},
+            "<= sorts as < does",
+            "The keys end up the same. But `9 <= 9` is true, so the padding trades places with an item.",
+        ),
+        Wrong(
+            KEPT | {"with <": ["ant", "bee", "cat"]},
+            "the values stay where they were",
+            "Each value moves with its key, and the cat has the smallest.",
+        ),
+        Wrong(
+            KEPT | {"with <=": ["cat", "bee", "bee"]},
+            "the padding copies the largest item",
+            "It copies only the largest key. Its value is the first one.",
+        ),
+    ],
+)
+
+TWO_KEYS = Exercise(
+    id="compare-two-keys",
+    title="Repair: the league table",
+    name="ranks_above",
+    partial=False,
+    check=checks.comparator(
+        teams,
+        order=lambda team: (-team["points"], team["fouls"]),
+        edges=[np.array([(1, 0, 0), (2, 5000, 1), (2, 5000, 2), (2, 7, 3)], TEAM)],
+    ),
+    hints=[
+        "One team has 9 points and 5 fouls, and another 3 points and 1 foul. Ask the comparator both ways.",
+        "The fouls count only when the points are level.",
+        "If the points differ, return the comparison of the points. Otherwise return that of the fouls.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: a.points > b.points or a.fouls < b.fouls,
+            "the second key overrules the first",
+            "A team with fewer points gets ahead on its fouls. Look at those only when the points are equal.",
+        ),
+        Wrong(
+            lambda a, b: a.points >= b.points and a.fouls < b.fouls,
+            "an item must win on both keys",
+            "More points are enough, however many fouls come with them.",
+        ),
+        Wrong(
+            lambda a, b: (a.points, a.fouls) > (b.points, b.fouls),
+            "both keys run the same way",
+            "Points go from high to low, and fouls from low to high.",
+        ),
+    ],
+)
+
+TOLERANCE = Exercise(
+    id="compare-tolerance",
+    title="Near enough is not a tie",
+    name="tie_witness",
+    check=checks.satisfies("shows that ties do not carry over", no_witness),
+    hints=[
+        "Can two steps, each too small to notice, add up to one that is not?",
+        "You need a middle weight that ties with both of the others, while those two do not tie.",
+        "Go up in two equal steps, each more than 0.25 and less than 0.5.",
+    ],
+    wrong=[
+        Wrong(
+            (1.0, 1.1, 1.2),
+            "all three weights tie",
+            "Law 3 allows that. The lightest and the heaviest have to be more than 0.5 apart.",
+        ),
+        Wrong(
+            (1.0, 2.0, 3.0),
+            "the weights are too far apart",
+            "Law 3 is about ties, so each weight has to be within 0.5 of the next.",
+        ),
+    ],
+)
+
+NAN = Exercise(
+    id="compare-nan",
+    title="Best first, missing last",
+    name="better",
+    points=2,
+    check=checks.comparator(
+        scores,
+        order=lambda score: (1, 0) if np.isnan(score) else (0, -score),
+        edges=[np.array([np.nan, -np.inf, np.inf, np.nan, 0]), np.array([1, np.nan, 2])],
+    ),
+    hints=[
+        "What should `better` say for a number and a NaN? For a NaN and a number? For two NaNs?",
+        "`a > b` is right for two numbers. One more case has to be true: `a` is a number and `b` is not.",
+        "Return `a > b or (...)`, where the brackets test that `a == a` and `b != b`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: a > b,
+            "NaN ties with everything",
+            "`>` is false both ways for a NaN, so it stays put, and the numbers cannot get past it.",
+        ),
+        Wrong(
+            lambda a, b: a > b or b != b,
+            "a NaN goes before itself",
+            "When both are NaN they must tie. Only a number goes before a NaN.",
+        ),
+        Wrong(
+            lambda a, b: (a if a == a else -np.inf) > (b if b == b else -np.inf),
+            "a real value stands in for NaN",
+            "A score can be `-inf` too, and it must still go before a missing one.",
+        ),
+    ],
+)
+
+FRACTIONS = Exercise(
+    id="compare-fractions",
+    title="Fractions, exactly",
+    name="smaller",
+    points=3,
+    check=checks.comparator(
+        fractions,
+        order=lambda item: Fraction(int(item["top"]), int(item["bottom"])),
+        edges=[
+            np.array([(2, 4), (1, 2), (-1, 2), (3, 6)], FRACTION),
+            np.array([(70_000, 1), (1, 40_000), (-LARGEST, 2), (LARGEST, 3)], FRACTION),
+            np.array([(LARGEST - 1, LARGEST), (LARGEST - 2, LARGEST - 1)], FRACTION),
+        ],
+    ),
+    hints=[
+        "How do you tell whether 3/7 is below 4/9 without dividing?",
+        "Cross-multiply. The products can need 62 bits, and int32 arithmetic would wrap.",
+        "Compare `np.int64(a.top) * b.bottom` with `np.int64(b.top) * a.bottom`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: a.top / a.bottom < b.top / b.bottom,
+            "a float is exact enough",
+            "Two different fractions can round to one float64, and then they tie. Multiply instead.",
+        ),
+        Wrong(
+            lambda a, b: a.top * b.bottom < b.top * a.bottom,
+            "the product wraps",
+            "Two int32s multiply to an int32. Widen one of each pair first.",
+        ),
+        Wrong(
+            lambda a, b: np.int64(a.top) * b.bottom <= np.int64(b.top) * a.bottom,
+            "a comparator that is not strict",
+            "`<=` is true on a tie, so each of two equal fractions goes before the other. Write `<`.",
+        ),
+    ],
+)
+
+EXERCISES = [REVERSE, LOST_VALUE, TWO_KEYS, TOLERANCE, NAN, FRACTIONS]

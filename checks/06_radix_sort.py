@@ -1,0 +1,277 @@
+"""The exercises of lesson 6: radix sort, and when a key beats a comparator."""
+
+import numpy as np
+
+import gpuedu as ge
+from gpuedu.course import Exercise, Failure, Part, Wrong, checks
+
+KEYS = np.uint8([13, 6, 9, 3, 14, 4, 1])
+FIRST_PASS = {"counts": [1, 3, 2, 1], "keys": [4, 13, 9, 1, 6, 14, 3]}
+DATE = np.dtype([("day", np.int32), ("month", np.int32), ("year", np.int32)])
+SIGN = np.uint32(2**31)
+# Pairs of days in a row, where a field that is given too few bits runs into the next.
+TURNS = np.array(
+    [(1, 1, 2000), (31, 1, 2000), (1, 2, 2000), (31, 12, 2063), (1, 1, 2064), (31, 12, 2099)], DATE
+)
+
+
+def key_and_digit(rng, n):
+    number, bits = int(rng.integers(1, 4)), int(rng.integers(3, 3 + n))
+    return int(rng.integers(2 ** ((number + 1) * bits), 2 ** ((number + 2) * bits))), number, bits
+
+
+def first_places(counts):
+    """By sorting the keys that were counted."""
+    keys = [(digit, tile) for (tile, digit), count in np.ndenumerate(counts) for _ in range(count)]
+    tiles, digits = map(range, counts.shape)
+    return [[sum(key < (digit, tile) for key in keys) for digit in digits] for tile in tiles]
+
+
+def in_order_of_bits(convert, keys):
+    """The keys, sorted stably by what the answer makes of each one alone."""
+    bits = np.concatenate([convert(keys[i : i + 1]) for i in range(len(keys))])
+    if bits.dtype != np.uint32:
+        raise TypeError(f"the result must be uint32, and is {bits.dtype}")
+    if not np.array_equal(bits, convert(keys)):
+        raise ValueError("a key's result must not depend on the other keys in the array")
+    return as_written(keys[np.argsort(bits, kind="stable")])
+
+
+def as_written(keys):
+    """Floats as text, in which -0.0 is not 0.0, and no two neighbours are alike."""
+    return [str(key) for key in keys] if keys.dtype.kind == "f" else keys
+
+
+def keeps_the_order(keys, edges):
+    return checks.function(
+        keys,
+        expect=lambda keys: as_written(np.sort(keys, kind="stable")),
+        sizes=[4, 9, 17, 33],
+        edges=edges,
+        probe=in_order_of_bits,
+        shrink=True,
+        title="gives bits that sort the keys rightly",
+    )
+
+
+def dates(rng, n):
+    fields = rng.integers(1, 29, n), rng.integers(1, 13, n), rng.choice([2001, 2002, 2040], n)
+    return np.array(list(zip(*fields, strict=True)), DATE)
+
+
+def fits_16_bits(answer, rng):
+    keys = answer.ask(lambda key: ge.transform(key, TURNS, engine="cpu"))
+    whole = isinstance(keys, np.ndarray) and keys.dtype.kind in "iu"
+    failure = Failure(
+        "Every key must be a whole number from 0 to 65,535.",
+        given=checks.show(TURNS),
+        got=checks.show(keys),
+        misconception="the key needs more than 16 bits",
+    )
+    yield Part("fits in 16 bits", None if whole and 0 <= keys.min() <= keys.max() < 2**16 else failure, 6)
+
+
+DIGIT = Exercise(
+    id="radix-digit",
+    title="Take a digit",
+    name="digit",
+    check=checks.function(
+        key_and_digit,
+        expect=lambda key, number, bits: int(f"{key:064b}"[::-1][number * bits :][:bits][::-1], 2),
+        sizes=[1, 1, 1, 2, 2, 3, 4, 5, 6],
+        edges=[(0b11_01_10, 0, 2), (5, 3, 4), (2**32 - 1, 3, 8), (6, 1, 1)],
+    ),
+    hints=[
+        "In base 10, how do you get the hundreds digit of 4,725? Which two operations is that?",
+        "A digit of `bits` bits is a digit in base `2**bits`. `>>` divides, and `&` takes the remainder.",
+        "Shift right by `number * bits`, and then `&` with `(1 << bits) - 1`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda key, number, bits: key >> (number * bits),
+            "the higher digits are left on",
+            "The shift removes only the lower ones. Mask the result down to `bits` bits.",
+        ),
+        Wrong(
+            lambda key, number, bits: (key >> number) & ((1 << bits) - 1),
+            "shifting by digits, not by bits",
+            "`>>` counts bits, and each earlier pass has used `bits` of them.",
+        ),
+        Wrong(
+            lambda key, number, bits: (key >> (number * bits)) & bits,
+            "the width is taken for the mask",
+            "A mask of 3 bits is `0b111`, which is `(1 << 3) - 1`.",
+        ),
+    ],
+)
+
+PREDICT = Exercise(
+    id="radix-first-pass",
+    title="Predict the first pass",
+    name="first_pass",
+    check=checks.value(
+        FIRST_PASS,
+        picture=lambda _: ge.trace(ge.radix_sort, KEYS, bits=(0, 4), digit_bits=2, tile=8, engine="cpu"),
+    ),
+    hints=[
+        "Which two bits does the first pass look at: the left pair, or the right?",
+        "Keys are grouped by their lowest digit. Within a group, they stay in the order that they came.",
+        "Write down the keys that end in `00`, from left to right. Then those in `01`, `10` and `11`.",
+    ],
+    wrong=[
+        Wrong(
+            {"counts": [2, 2, 1, 2], "keys": [3, 1, 6, 4, 9, 13, 14]},
+            "the highest digit goes first",
+            "The last pass has the last word, so the most important digit is left for that.",
+        ),
+        Wrong(
+            FIRST_PASS | {"keys": [4, 1, 9, 13, 6, 14, 3]},
+            "a pass sorts its ties",
+            "It sees one digit and no more. Keys with the same digit stay in the order that they came.",
+        ),
+    ],
+)
+
+STARTS = Exercise(
+    id="radix-starts",
+    title="Where each tile writes",
+    name="starts",
+    points=2,
+    check=checks.all_of(
+        checks.function(
+            lambda rng, n: rng.integers(1, 6, (n, 2 if n == 2 else 4)),
+            expect=first_places,
+            sizes=[2, 3, 4, 6],
+            edges=[np.array([[2, 0, 1, 1]]), np.array([[0, 4], [0, 4], [0, 1]])],
+        ),
+        checks.uses_an_algorithm(np.array([[1, 3], [2, 2]])),
+    ),
+    hints=[
+        "Which keys are in the output before tile 1's first key with the digit 1?",
+        "The output has all the 0s, tile by tile, and then all the 1s. That goes down the table's columns.",
+        "Flatten `counts.T`, take an exclusive sum with `ge.scan`, reshape it, and transpose it back.",
+    ],
+    wrong=[
+        Wrong(
+            lambda counts: counts.cumsum().reshape(counts.shape) - counts,
+            "the counts are scanned tile by tile",
+            "That sorts each tile within its own place. Every tile's 0s must come before any tile's 1s.",
+        ),
+        Wrong(
+            lambda counts: counts.T.cumsum().reshape(counts.T.shape).T,
+            "inclusive for exclusive",
+            "Those are the places where each group ends. The very first key goes to place 0.",
+        ),
+        Wrong(
+            lambda counts: counts.cumsum(axis=0) - counts,
+            "every digit starts at 0",
+            "A digit's keys come after all those with smaller digits, so the sum runs on from column to "
+            "column.",
+        ),
+    ],
+)
+
+SIGNED = Exercise(
+    id="radix-signed",
+    title="Repair: the negatives come last",
+    name="unsigned",
+    check=keeps_the_order(
+        lambda rng, n: rng.integers(-99, 100, n).astype(np.int32),
+        edges=[np.int32([2**31 - 1, 2**31 - 2, 1, 0, -1, 1 - 2**31, -(2**31)])],
+    ),
+    hints=[
+        "As a uint32, what is -1? What is -2? And 0?",
+        "Each half is in order within itself. The halves need to trade places, and one bit tells them apart.",
+        "Flip the top bit, with `^ np.uint32(2**31)`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda keys: keys.view(np.uint32),
+            "signed bits sort as unsigned ones do",
+            "A negative number has its top bit set, so as a uint32 it is larger than any positive one.",
+        ),
+        Wrong(
+            lambda keys: np.abs(keys).astype(np.uint32),
+            "the sign is thrown away",
+            "-5 must come before 3, and must not tie with 5.",
+        ),
+        Wrong(
+            lambda keys: (keys - keys.min()).astype(np.uint32),
+            "the shift depends on the data",
+            "That costs a reduction first. The least possible int32 does the same job, and is known already.",
+        ),
+    ],
+)
+
+DATE_KEY = Exercise(
+    id="radix-date-key",
+    title="Fewer bits, fewer passes",
+    name="newest_first",
+    points=2,
+    check=checks.all_of(
+        checks.key(dates, order=lambda date: (-date["year"], -date["month"], -date["day"]), edges=[TURNS]),
+        fits_16_bits,
+    ),
+    hints=[
+        "How many bits does a day need? A month? A year, if you count from 2000?",
+        "Give each field bits of its own, the year the highest. Then turn the order round, staying above 0.",
+        "Take `(date.year - 2000) * 512 + date.month * 32 + date.day` away from 65,535.",
+    ],
+    wrong=[
+        Wrong(
+            lambda date: (date.year - 2000) * 512 + date.month * 32 + date.day,
+            "the order is not reversed",
+            "The sort puts small keys first, so a later date needs a smaller key.",
+        ),
+        Wrong(
+            lambda date: -(date.year * 10_000 + date.month * 100 + date.day),
+            "the key needs more than 16 bits",
+            "The order is right, but two passes see only the low 16 bits, and a negative key uses them all. "
+            "Count years from 2000, leave no unused room, and subtract from 65,535.",
+        ),
+        Wrong(
+            lambda date: 65_535 - ((date.year - 2000) * 365 + date.month * 30 + date.day),
+            "one field runs into the next",
+            "With 30 places a month, 31 January gets the key of 1 February. Leave room for the longest.",
+        ),
+    ],
+)
+
+FLOAT_BITS = Exercise(
+    id="radix-float-bits",
+    title="Sort floats by their bits",
+    name="float_bits",
+    points=3,
+    check=keeps_the_order(
+        lambda rng, n: (rng.integers(1, 40, n) * rng.choice([-0.25, 0.25], n)).astype(np.float32),
+        edges=[
+            np.float32([0.0, -0.0, 0.0]),
+            np.float32([np.inf, 3e38, 1.0000001, 1, 1e-45, 0, -1e-45, -1, -1.0000001, -3e38, -np.inf]),
+        ],
+    ),
+    hints=[
+        "-1.0 and -2.0 have the same sign bit. Which has the larger 31 bits of size? Which must go first?",
+        "The positives need to go above the negatives. The negatives also need their order reversed, which "
+        "flipping every bit does.",
+        "With `bits = keys.view(np.uint32)`: where `keys < 0`, take `~bits`, and elsewhere set the top bit.",
+    ],
+    wrong=[
+        Wrong(
+            lambda keys: keys.view(np.uint32) ^ SIGN,
+            "a float is signed as an integer is",
+            "A float keeps its sign apart from its size, so the negatives are in reverse order.",
+        ),
+        Wrong(
+            lambda keys: np.where(np.signbit(keys), ~keys.view(np.uint32), keys.view(np.uint32) | SIGN),
+            "-0.0 is less than 0.0",
+            "They are equal, so a stable sort must leave them in their order. Decide by `keys < 0`.",
+        ),
+        Wrong(
+            lambda keys: keys.astype(np.int32).view(np.uint32) ^ SIGN,
+            "converting in place of viewing",
+            "`astype` drops the fraction, so 0.25 ties with 0.5. `view` keeps every bit.",
+        ),
+    ],
+)
+
+EXERCISES = [DIGIT, PREDICT, STARTS, SIGNED, DATE_KEY, FLOAT_BITS]

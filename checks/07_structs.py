@@ -1,0 +1,275 @@
+"""The exercises of lesson 7, Structs: padding, offsets, titles, complex alignment, AoS against SoA."""
+
+import numpy as np
+
+import gpuedu as ge
+from gpuedu.course import Exercise, Failure, Wrong, checks
+
+PARTICLE = {"alive": "?", "mass": "f8", "kind": "i2", "charge": "f4", "flags": "u1"}
+HIT = {"seen": "?", "time": "f8", "layer": "i2", "pulse": "f8", "noisy": "?", "cell": "i4"}
+WAVE = {"id": "i4", "amplitude": "c16", "damped": "?", "phase": "c8", "mode": "i2"}
+
+
+def struct(names, formats, offsets, itemsize, **more):
+    described = {"names": list(names), "formats": list(formats), "offsets": list(offsets)}
+    return np.dtype({**described, "itemsize": itemsize, **more})
+
+
+def roomy(rng, n, titled=False):
+    """A struct of n aligned fields, with room reserved before each and after the last."""
+    sizes, offsets, end = rng.choice([1, 2, 4, 8], n).tolist(), [], 0
+    for size in sizes:
+        offsets.append((end // size + int(rng.integers(1, 3))) * size)
+        end = offsets[-1] + size
+    names = "ABCDEFGH"[:n]
+    titles = [f"Column {name}" if titled and i % 2 == 0 else None for i, name in enumerate(names)]
+    return struct(names, [f"i{size}" for size in sizes], offsets, (end // 8 + 2) * 8, titles=titles)
+
+
+def offsets_of(dtype):
+    return [dtype.fields[name][1] for name in dtype.names]
+
+
+def not_smallest(order):
+    if sorted(order) != sorted(HIT):
+        return f"Give each of these names once: {list(HIT)}."
+    laid_out = ge.layout({name: HIT[name] for name in order}, "c")
+    if laid_out.itemsize == 24:
+        return None
+    return Failure(
+        f"In this order a hit is {laid_out.itemsize} bytes, of which {laid_out.padding} are padding. It can "
+        "be smaller.",
+        picture=lambda mine: ge.layout({name: HIT[name] for name in mine}, "c"),
+    )
+
+
+def lowered(dtype):
+    twin = np.dtype(dtype, copy=True)
+    twin.names = [name.lower() for name in dtype.names]
+    return twin
+
+
+def rebuilt(dtype, **more):
+    names = [name.lower() for name in dtype.names]
+    return np.dtype({"names": names, "formats": [dtype[name] for name in dtype.names], **more})
+
+
+def unlike_cuda(dtype):
+    if not isinstance(dtype, np.dtype) or dtype.names != tuple(WAVE):
+        return f"Give a dtype with the fields {list(WAVE)}."
+    for name, kind in WAVE.items():
+        if dtype[name] != kind:
+            return f"`{name}` is {np.dtype(kind)} in the kernel, and {dtype[name]} in yours."
+    if dtype == ge.layout(WAVE, "cuda").dtype:
+        return None
+    return Failure(
+        "NumPy would read other bytes than the kernel wrote.",
+        got=f"offsets {offsets_of(dtype)}, size {dtype.itemsize}",
+        picture=lambda mine: ge.compare_layouts(ge.layout(WAVE, "cuda"), mine),
+    )
+
+
+def field_in_struct(rng, n):
+    size = int(rng.choice([2, 4, 8]))
+    slots = n + int(rng.integers(0, 2))
+    return slots * size, int(rng.integers(0, slots)) * size, size
+
+
+def warp_read(itemsize, offset, size):
+    return ge.layout(struct(["field"], [f"i{size}"], [offset], itemsize)).warp_read("field")
+
+
+OFFSETS = Exercise(
+    id="struct-offsets",
+    title="Be the compiler",
+    name="particle",
+    check=checks.value(
+        {"offsets": [0, 8, 16, 20, 24], "size": 32}, picture=lambda _: ge.layout(PARTICLE, "c")
+    ),
+    hints=[
+        "`alive` takes byte 0. What is the first byte after it at which an 8-byte number may start?",
+        "Each field starts at a multiple of its own size, and the whole is a multiple of the largest.",
+        "Keep a running position. Before each field, round it up to a multiple of that field's size. After "
+        "the last, round it up to a multiple of 8.",
+    ],
+    wrong=[
+        Wrong(
+            {"offsets": [0, 1, 9, 11, 15], "size": 16},
+            "fields follow each other with no gaps",
+            "That is NumPy's default, but a compiler starts each field at a multiple of its size.",
+        ),
+        Wrong(
+            {"offsets": [0, 8, 16, 24, 32], "size": 40},
+            "every field gets the widest slot",
+            "A field needs only its own alignment. A 4-byte float may start at any multiple of 4.",
+        ),
+        Wrong(
+            {"offsets": [0, 8, 16, 20, 24], "size": 25},
+            "the padding at the end is forgotten",
+            "In an array the next record starts at `size`, and its `mass` must be aligned too.",
+        ),
+    ],
+)
+
+REORDER = Exercise(
+    id="struct-reorder",
+    title="Pack the suitcase",
+    name="best_order",
+    check=checks.satisfies("makes a hit as small as it can be", not_smallest),
+    hints=[
+        "Which leaves a gap: a 1-byte field and then an 8-byte one, or the other way round?",
+        "Padding appears where a field ends on a byte at which the next may not start.",
+        "Put the fields in order of size, the widest first.",
+    ],
+    wrong=[
+        Wrong(
+            list(HIT),
+            "the compiler will reorder the fields",
+            "It never does: fields lie in the order that you wrote them.",
+        ),
+        Wrong(
+            ["time", "pulse", "seen", "layer", "noisy", "cell"],
+            "only the widest fields need care",
+            "A 2-byte or 4-byte field leaves a gap too, when it comes after a 1-byte one.",
+        ),
+    ],
+)
+
+TITLES = Exercise(
+    id="struct-titles",
+    title="Repair: the field that was counted twice",
+    name="wasted",
+    check=checks.function(
+        lambda rng, n: roomy(rng, n, titled=True),
+        expect=lambda dtype: ge.layout(dtype).padding,
+        sizes=[1, 2, 3, 4, 6],
+        edges=[np.dtype("u1,f8"), np.dtype([("tag", "u1"), ("xyz", "f4", 3)], align=True)],
+        picture=lambda _, dtype: ge.layout(dtype),
+        title="counts the padding of structs with titles",
+    ),
+    hints=[
+        "How many entries does `titled.fields` have? How many fields does `titled` have?",
+        "A title is another key for the same field, so `fields` holds that field twice.",
+        "Add up `dtype[name].itemsize` for each name in `dtype.names`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda dtype: dtype.itemsize - sum(field[0].itemsize for field in dtype.fields.values()),
+            "a title is taken for a field",
+            "`dtype.fields` has an entry for each name and for each title. Walk `dtype.names`.",
+        ),
+        Wrong(
+            lambda dtype: dtype.itemsize - sum(f[0].itemsize for f in dtype.fields.values() if len(f) == 2),
+            "a field with a title is left out",
+            "Both of its entries carry the title, so this drops both. It should count once.",
+        ),
+    ],
+)
+
+KEEP_LAYOUT = Exercise(
+    id="struct-keep-layout",
+    title="Repair: the discarded layout",
+    name="lower_case",
+    points=2,
+    check=checks.function(
+        roomy,
+        expect=lowered,
+        sizes=[2, 2, 3, 5],
+        edges=[np.dtype([("A", "u1"), ("B", ">f8")]), struct("AB", ["i4", "f4"], [8, 0], 16)],
+        picture=lambda lower_case, dtype: ge.compare_layouts(lowered(dtype), lower_case(dtype)),
+        title="changes the names, and keeps the layout",
+    ),
+    hints=[
+        "A list of names and types says nothing of where the fields are. What does NumPy assume?",
+        "A layout is the offsets and the size. Both must be copied from the dtype that you were given.",
+        'Give `np.dtype` a dict of "names", "formats", "offsets" and "itemsize". A field\'s offset is '
+        "`dtype.fields[name][1]`.",
+    ],
+    wrong=[
+        Wrong(
+            rebuilt,
+            "the layout is rebuilt from the types",
+            "A list of fields is packed with no gaps, so the later fields are read from the wrong bytes.",
+        ),
+        Wrong(
+            lambda dtype: rebuilt(dtype, aligned=True),
+            "alignment will give the same offsets",
+            "Only if the writer used that same rule and reserved nothing. Copy the offsets.",
+        ),
+        Wrong(
+            lambda dtype: rebuilt(dtype, offsets=offsets_of(dtype)),
+            "the padding at the end is forgotten",
+            "The first record is now right, but the second starts too early. Copy `itemsize` too.",
+        ),
+    ],
+)
+
+COMPLEX = Exercise(
+    id="struct-complex",
+    title="Agree with the GPU",
+    name="wave",
+    points=2,
+    check=checks.satisfies("has the layout that CUDA gives the struct", unlike_cuda),
+    hints=[
+        "`complex<double>` is 16 bytes. Where is the first place after `id` that CUDA lets it start?",
+        "The two rules at the top still hold, with alignments of 16 and 8 for the complex fields.",
+        'Write out "offsets" and "itemsize" in a dict for `np.dtype`, or use `@ge.struct(abi="cuda")` with '
+        "`np.complex128` and `np.complex64`.",
+    ],
+    wrong=[
+        Wrong(
+            np.dtype(list(WAVE.items()), align=True),
+            "align=True is CUDA's rule",
+            "It is the host compiler's rule, which aligns a complex number only like its real part.",
+        ),
+        Wrong(
+            np.dtype(list(WAVE.items())),
+            "fields follow each other with no gaps",
+            "NumPy packs a list of fields. The compiler aligns each one.",
+        ),
+        Wrong(
+            struct(WAVE, WAVE.values(), [0, 16, 32, 40, 48], 56),
+            "the size is rounded to 8",
+            "The size is a multiple of the largest alignment, and that is 16 here.",
+        ),
+    ],
+)
+
+SECTORS = Exercise(
+    id="struct-sectors",
+    title="What one field costs",
+    name="sectors",
+    points=3,
+    check=checks.function(
+        field_in_struct,
+        expect=lambda itemsize, offset, size: warp_read(itemsize, offset, size).aos.sectors,
+        sizes=[2, 2, 3, 4, 6, 9, 20, 40],
+        edges=[(4, 0, 4), (1, 0, 1), (64, 30, 4), (41, 1, 8), (9, 1, 8)],
+        picture=lambda _, *case: warp_read(*case),
+        title="counts the sectors for aligned fields",
+    ),
+    hints=[
+        "At which byte does lane `i` start reading? Which sector is that byte in?",
+        "Byte `b` is in sector `b // 32`. Count the different sectors that hold a wanted byte.",
+        "Make a set of `(lane * itemsize + offset + byte) // 32`, over 32 lanes and `size` bytes.",
+    ],
+    wrong=[
+        Wrong(
+            lambda itemsize, offset, size: size,
+            "only the wanted bytes are fetched",
+            "That holds for a field in an array of its own. In a struct, its neighbours come with it.",
+        ),
+        Wrong(
+            lambda itemsize, offset, size: itemsize,
+            "whole records are fetched",
+            "In a struct of more than 32 bytes, a sector that holds nothing wanted is skipped.",
+        ),
+        Wrong(
+            lambda itemsize, offset, size: len({(lane * itemsize + offset) // 32 for lane in range(32)}),
+            "a field lies in one sector",
+            "An aligned field does. A packed one can start in one sector and end in the next.",
+        ),
+    ],
+)
+
+EXERCISES = [OFFSETS, REORDER, TITLES, KEEP_LAYOUT, COMPLEX, SECTORS]

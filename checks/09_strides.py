@@ -1,0 +1,292 @@
+"""The exercises of lesson 9: strides and non-contiguous tensors."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+import gpuedu as ge
+from gpuedu.course import Exercise, Wrong, checks
+
+BLOCK = np.arange(60).reshape(3, 4, 5)
+VIEWS = {
+    "block[:, 1, :]": BLOCK[:, 1, :],
+    "block.transpose(2, 0, 1)": BLOCK.transpose(2, 0, 1),
+    "block[::2, ::-1, 1:]": BLOCK[::2, ::-1, 1:],
+    "np.broadcast_to(block[0, :, :1], (4, 7))": np.broadcast_to(BLOCK[0, :, :1], (4, 7)),
+}
+
+
+def strides_of(view):
+    return tuple(stride // view.itemsize for stride in view.strides)
+
+
+def predicted(number=None, strides=None):
+    """The strides of the four views, with one of them changed."""
+    return {text: strides if i == number else strides_of(v) for i, (text, v) in enumerate(VIEWS.items())}
+
+
+def first_miss(mine):
+    return next(text for text, right in predicted().items() if not checks.same(mine[text], right))
+
+
+def offsets(shape, strides):
+    """A view in which each item is its own offset."""
+    reach = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    low, high = sum(min(each, 0) for each in reach), sum(max(each, 0) for each in reach)
+    storage = np.arange(low, high + 1, dtype=np.int64)
+    return as_strided(storage[-low:], shape, [8 * stride for stride in strides])
+
+
+def lengths(rng, rank):
+    return tuple((rng.permutation(max(rank, 3))[:rank] + 2).tolist())
+
+
+def thread_in_view(rng, rank):
+    view = np.empty(lengths(rng, rank)).transpose(np.roll(range(rank), 1))
+    return int(rng.integers(view.shape[-1], view.size)), view.shape, strides_of(view)
+
+
+def cycled(rng, rank):
+    cycle, axes = rng.permutation(rank), np.empty(rank, int)
+    axes[cycle] = np.roll(cycle, 1)
+    return strides_of(np.empty(lengths(rng, rank))), tuple(axes.tolist())
+
+
+def operand_and_target(rng, rank):
+    target = lengths(rng, rank)
+    shape = list(target[1:])
+    shape[rng.integers(len(shape))] = 1
+    return tuple(shape), strides_of(np.empty(shape[::-1]).T), target
+
+
+def where_they_matter(strides, target):
+    """The stride of an axis of length 1 is never used, so any is right."""
+    strides = list(strides)
+    if len(strides) != len(target):
+        return strides
+    return [stride if length > 1 else 0 for stride, length in zip(strides, target, strict=True)]
+
+
+def partly_contiguous(rng, rank):
+    """Every other item of a block with one gap in it."""
+    shape, gap = lengths(rng, rank), rng.integers(1, rank)
+    room = [length + (axis == gap) for axis, length in enumerate(shape)]
+    return shape, tuple(2 * stride for stride in strides_of(np.empty(room)))
+
+
+def fewest_axes(shape, strides):
+    """Found from the offsets alone: each axis is as long as its steps stay even."""
+    places, found = offsets(shape, strides).ravel(), []
+    while len(places) > 1:
+        length = max(
+            n
+            for n in range(2, len(places) + 1)
+            if len(places) % n == 0 and np.ptp(np.diff(places.reshape(-1, n))) == 0
+        )
+        found.insert(0, (length, places[1] - places[0]))
+        places = places[::length]
+    return tuple(zip(*found, strict=True))
+
+
+def merging(shape, strides, joins):
+    """Axes merged wherever `joins(outer stride, inner length, inner stride)` holds."""
+    cuts = [k for k in range(1, len(shape)) if not joins(strides[k - 1], shape[k], strides[k])]
+    runs = list(pairwise([0, *cuts, len(shape)]))
+    return [math.prod(shape[a:b]) for a, b in runs], [strides[b - 1] for _, b in runs]
+
+
+VIEW_STRIDES = Exercise(
+    id="strides-views",
+    title="Four views of one block",
+    name="view_strides",
+    check=checks.value(predicted(), picture=lambda mine: ge.strides(VIEWS[first_miss(mine)])),
+    hints=[
+        "Take one step along an axis of the view. How far did you move in `block`?",
+        "The storage never changes, so each new stride is an old one, a multiple of an old one, or 0.",
+        "An index drops a stride. `transpose(2, 0, 1)` gives old strides 2, 0 and 1. A slice multiplies by "
+        "its step. A repeated axis does not move at all.",
+    ],
+    wrong=[
+        Wrong(
+            predicted(0, (5, 1)),
+            "a view is laid out afresh",
+            "Those are a copy's strides. A view's rows stay where they were in `block`, 20 items apart.",
+        ),
+        Wrong(
+            predicted(1, (5, 1, 20)),
+            "a permutation is confused with its inverse",
+            "`transpose(2, 0, 1)` says that the new first axis is the old axis 2.",
+        ),
+        Wrong(
+            predicted(2, (40, 5, 1)),
+            "a stride cannot be negative",
+            "It can. A reversed axis starts at its far end, and steps backwards.",
+        ),
+        Wrong(
+            predicted(3, (5, 1)),
+            "a repeated axis keeps its stride",
+            "All seven columns are the same item, so a step along that axis moves by 0.",
+        ),
+    ],
+)
+
+
+OFFSET = Exercise(
+    id="strides-offset",
+    title="From a thread's number to its item",
+    name="offset",
+    points=2,
+    check=checks.function(
+        thread_in_view,
+        expect=lambda i, shape, strides: offsets(shape, strides).flat[i],
+        sizes=[2, 2, 2, 3, 3, 3, 4, 5],
+        edges=[(3, (5,), (-2,)), (7, (3, 4), (0, 1)), (0, (), ()), (5, (2, 1, 3), (-3, 9, 1))],
+        picture=lambda _, i, shape, strides: ge.strides(
+            offsets(shape, strides), index=tuple(map(int, np.unravel_index(i, shape)))
+        ),
+        title="finds the item in a transposed view",
+    ),
+    hints=[
+        "In a shape of `(4, 10)`, what is the index of thread 27? Which two operations gave it to you?",
+        "`i % length` is the place along the last axis, and `i // length` is what is left for the others.",
+        "Go through the axes from last to first. At each, `i, place = divmod(i, length)`, and add "
+        "`place * stride` to a total.",
+    ],
+    wrong=[
+        Wrong(
+            lambda i, shape, strides: i,
+            "every array is contiguous",
+            "`i` counts in the output's order. The input's items lie wherever its strides put them.",
+        ),
+        Wrong(
+            lambda i, shape, strides: np.dot(np.unravel_index(i, shape, order="F"), strides),
+            "the first axis changes fastest",
+            "In C order it is the last. Peel the axes off from last to first.",
+        ),
+        Wrong(
+            lambda i, shape, strides: np.dot([i % length for length in shape], strides),
+            "the quotient is not carried on",
+            "Once an axis has taken its remainder, the next one must get `i // length`.",
+        ),
+    ],
+)
+
+TRANSPOSE = Exercise(
+    id="strides-transpose",
+    title="Repair: the transpose that passed its tests",
+    name="transposed",
+    check=checks.function(
+        cycled,
+        expect=lambda strides, axes: strides_of(offsets([2] * len(axes), strides).transpose(axes)),
+        sizes=[3, 3, 4, 5],
+        edges=[((3, 1), (1, 0)), ((3, 1), (0, 1)), ((12, 4, 1), (2, 1, 0)), ((0, -4, 1), (2, 0, 1))],
+        picture=lambda _, strides, axes: ge.strides(offsets([2] * len(axes), strides).transpose(axes)),
+        title="follows a cycle of three or more axes",
+    ),
+    hints=[
+        "In `transpose(1, 2, 0)`, does the 1 say where axis 0 goes, or where the new axis 0 comes from?",
+        "`axes[new]` is the old axis that lands in place `new`. The code reads it the other way round.",
+        "The new stride `i` is `strides[axes[i]]`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda strides, axes: [strides[axes.index(i)] for i in range(len(axes))],
+            "a permutation is confused with its inverse",
+            "`axes` says where each new axis comes from, not where each old one goes.",
+        ),
+        Wrong(
+            lambda strides, axes: strides[::-1],
+            "a transpose always reverses the axes",
+            "`.T` does, but `axes` can ask for any order.",
+        ),
+    ],
+)
+
+BROADCAST = Exercise(
+    id="strides-broadcast",
+    title="Broadcast without copying",
+    name="stretched",
+    points=2,
+    check=checks.function(
+        operand_and_target,
+        expect=lambda shape, strides, target: where_they_matter(
+            strides_of(np.broadcast_to(offsets(shape, strides), target)), target
+        ),
+        sizes=[3, 3, 3, 4, 5],
+        edges=[((), (), (2, 3)), ((3,), (-1,), (3, 3)), ((2, 3), (3, 1), (2, 3)), ((1, 4), (4, 1), (1, 4))],
+        probe=lambda mine, shape, strides, target: where_they_matter(mine(shape, strides, target), target),
+        picture=lambda _, shape, strides, target: ge.strides(offsets(shape, strides), np.empty(target)),
+        title="repeats missing axes, and axes of length 1",
+    ),
+    hints=[
+        "Which stride makes every step along an axis land on the same item?",
+        "Two kinds of axis are repeated: those that are missing, on the left, and those of length 1.",
+        "Start with a 0 for each missing axis. Then take each axis's own stride, or 0 if its length is 1.",
+    ],
+    wrong=[
+        Wrong(
+            lambda shape, strides, target: [0] * (len(target) - len(shape)) + list(strides),
+            "a repeated axis keeps its stride",
+            "An axis of length 1 has a stride that was never used. Stretched, it must become 0.",
+        ),
+        Wrong(
+            lambda shape, strides, target: [
+                *np.where(np.equal(shape, 1), 0, strides),
+                *[0] * (len(target) - len(shape)),
+            ],
+            "shapes are lined up at the first axis",
+            "They are lined up at the last, so the missing axes go in front.",
+        ),
+    ],
+)
+
+COLLAPSE = Exercise(
+    id="strides-collapse",
+    title="Fewer axes, fewer divisions",
+    name="collapsed",
+    points=3,
+    check=checks.function(
+        partly_contiguous,
+        expect=fewest_axes,
+        sizes=[2, 3, 3, 3, 4, 4, 5],
+        edges=[
+            ((3, 4, 5), (20, 5, 1)),
+            ((2, 3), (1, 2)),
+            ((2, 3), (-3, -1)),
+            ((2, 3), (-3, 1)),
+            ((2, 3, 4), (0, 0, 1)),
+            ((2, 1, 3), (3, 7, 1)),
+            ((1, 4, 1), (9, 2, 5)),
+        ],
+        picture=lambda _, shape, strides: ge.strides(offsets(shape, strides)),
+        title="merges the axes of a sliced block",
+    ),
+    hints=[
+        "An inner axis has 4 items, 2 apart. Where would a fifth be? What if the next row starts just there?",
+        "Neighbours merge when the outer stride is the inner length times the inner stride. An axis of "
+        "length 1 does nothing at all.",
+        "Go through the axes, skipping those of length 1. If an axis merges with the last one that you kept, "
+        "multiply that one's length and give it the inner stride. Otherwise keep it.",
+    ],
+    wrong=[
+        Wrong(
+            lambda shape, strides: merging(shape, strides, lambda outer, n, step: (outer, step) == (n, 1)),
+            "only contiguous axes merge",
+            "Evenly spaced is enough, whatever the spacing. Test `outer == length * stride`.",
+        ),
+        Wrong(
+            lambda shape, strides: merging(shape, strides, lambda outer, n, step: outer == n * step),
+            "an axis of length 1 is kept",
+            "Its index is always 0, so it can go, whatever its stride. Then its neighbours may merge.",
+        ),
+        Wrong(
+            lambda shape, strides: merging(shape, strides, lambda outer, n, step: abs(outer) > abs(step)),
+            "the gap between rows is ignored",
+            "Falling strides are not enough. The next row must start exactly where this one would go on.",
+        ),
+    ],
+)
+
+EXERCISES = [VIEW_STRIDES, OFFSET, TRANSPOSE, BROADCAST, COLLAPSE]

@@ -1,0 +1,274 @@
+"""The exercises of lesson 10: promotion and complex numbers."""
+
+import numpy as np
+
+import gpuedu as ge
+from gpuedu.course import Exercise, Failure, Wrong, checks
+
+PAIRS = {
+    "uint8 + uint8": (np.uint8, np.uint8),
+    "uint8 + int8": (np.uint8, np.int8),
+    "float32 * 0.1": (np.float32, 0.1),
+    "float32 + int32": (np.float32, np.int32),
+    "complex64 * float64": (np.complex64, np.float64),
+    "uint64 + int64": (np.uint64, np.int64),
+}
+TYPES = {text: np.result_type(*pair) for text, pair in PAIRS.items()}
+C_COMPLEX = np.dtype([("x", np.float32), ("y", np.float32)])
+HALF_AN_HOUR = 1_800_000_000
+
+
+def first_miss(mine):
+    return ge.promotion(*next(PAIRS[text] for text in PAIRS if not checks.same(mine[text], TYPES[text])))
+
+
+def highlights(rng, n):
+    return tuple(rng.integers(128, 256, (2, 4 * n)).astype(np.uint8))
+
+
+def turns(rng, n):
+    return np.exp(1j * rng.uniform(0, 2 * np.pi, n)).astype(np.complex64).view(C_COMPLEX)
+
+
+def hides_the_bug(x):
+    if x != int(x) or abs(x) >= 20_000_000:
+        return "Give a whole number, below 20 million in size."
+    if float(np.float32(x)) != float(x):
+        return None
+    cause = "a small number shows narrowing" if abs(x) < 2**24 else "every large number is rounded"
+    return Failure(f"A float32 holds {int(x)} exactly, so the test would pass.", misconception=cause)
+
+
+def operands(rng, n, complex_type=np.complex64, real_type=np.float64):
+    z = rng.integers(1, 9, n) + 1j * rng.integers(1, 9, n)
+    return z.astype(complex_type), (rng.integers(1, 30, n) + 0.1).astype(real_type)
+
+
+def stamps(rng, n):
+    """Pairs of stamps near the place where the counter goes back to 0, in both orders."""
+    start = np.r_[-1, 1, rng.choice([-1, 1], n)] * rng.integers(1, 500, n + 2)
+    stop = -np.sign(start) * rng.integers(1, 500, n + 2)
+    return start.astype(np.uint32), stop.astype(np.uint32)
+
+
+def nearest_difference(start, stop):
+    gaps = stop.astype(np.int64) - start
+    return gaps - np.round(gaps / 2**32).astype(np.int64) * 2**32
+
+
+RESULT_TYPES = Exercise(
+    id="promote-types",
+    title="Name the type",
+    name="result_types",
+    check=checks.value(TYPES, picture=first_miss),
+    hints=[
+        "What is the smallest type that holds every value of both operands?",
+        "A float32 holds integers of up to 24 bits, and a complex64 is two float32s. A Python literal is "
+        "weak. If no integer type will do, the result is a float.",
+        "Only the first and third keep an operand's type. The other four are wider than either operand, or "
+        "of another kind.",
+    ],
+    wrong=[
+        Wrong(
+            TYPES | {"uint8 + uint8": np.uint16},
+            "the result widens so as not to overflow",
+            "Promotion looks only at the operands' types. Two uint8s give a uint8, which wraps.",
+        ),
+        Wrong(
+            TYPES | {"float32 * 0.1": np.float64},
+            "a Python float is a float64",
+            "It is in C, and in a Numba kernel. In NumPy 2 a literal is weak, and takes the array's width.",
+        ),
+        Wrong(
+            TYPES | {"float32 + int32": np.float32},
+            "a float holds any integer",
+            "That is C's rule. NumPy widens, because a float32 cannot hold 16,777,217.",
+        ),
+        Wrong(
+            TYPES | {"complex64 * float64": np.complex64},
+            "complex64 has 64-bit parts",
+            "The 64 counts both parts. Each is a float32, which is too narrow for a float64.",
+        ),
+        Wrong(
+            TYPES | {"uint64 + int64": np.int64},
+            "two integers always give an integer",
+            "No integer type holds both 2**64 - 1 and -1, so NumPy turns to a float.",
+        ),
+    ],
+)
+
+BLEND = Exercise(
+    id="promote-blend",
+    title="Repair: the dark highlights",
+    name="blend",
+    check=checks.all_of(
+        checks.function(
+            highlights,
+            expect=lambda a, b: np.floor(np.mean([a, b], axis=0)).astype(np.uint8),
+            sizes=[2, 8],
+            edges=[(np.uint8([0, 255, 255, 0, 1, 7]), np.uint8([0, 255, 0, 255, 2, 7]))],
+            probe=lambda blend, a, b: ge.transform(blend, a, b, dtype=np.uint8, engine="cpu"),
+            shrink=True,
+            title="blends bright pixels",
+        ),
+        checks.compiles(np.uint8, np.uint8),
+    ),
+    hints=[
+        "What is `np.uint8(200) + np.uint8(100)`?",
+        "The sum is done in uint8, and wraps before the division can bring it back into range.",
+        "Convert one operand to a wider type, such as `np.uint16(a)`, before you add.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: (a + b) // 2,
+            "the sum wraps before it is widened",
+            "`a + b` is already a uint8, whatever is done with it afterwards. Widen an operand first.",
+        ),
+        Wrong(
+            lambda a, b: a // 2 + b // 2,
+            "rounding twice",
+            "This cannot wrap, but two odd pixels each lose a half, and together those make a whole.",
+        ),
+    ],
+)
+
+PRODUCT = Exercise(
+    id="promote-complex-product",
+    title="Arithmetic for a type that has none",
+    name="times",
+    check=checks.operator(
+        turns,
+        expect=lambda items: np.cumprod(items.view(np.complex64)).view(C_COMPLEX),
+        algorithm="scan",
+        sizes=[2, 3, 5, 9],
+        edges=[np.complex64([1j, 1j, 1j, 1j]).view(C_COMPLEX), np.complex64([2, 3 + 1j, 0]).view(C_COMPLEX)],
+    ),
+    hints=[
+        "Multiply out (1 + 2i)(3 + 4i) by hand. Which of the four products end up in the real part?",
+        "Each part of `a` meets each part of `b`, and i times i is -1.",
+        "The real part is `a.x * b.x` less the product of the two `y`s. The imaginary part adds the two "
+        "mixed products.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: (a.x * b.x, a.y * b.y),
+            "complex numbers multiply part by part",
+            "They add that way. In a product, each part of one meets both parts of the other.",
+        ),
+        Wrong(
+            lambda a, b: (a.x * b.x + a.y * b.y, a.x * b.y + a.y * b.x),
+            "i times i is 1",
+            "It is -1, so `a.y * b.y` is subtracted.",
+        ),
+    ],
+)
+
+TELLTALE = Exercise(
+    id="promote-telltale",
+    title="A test that can fail",
+    name="telltale",
+    check=checks.satisfies("shows the narrowing", hides_the_bug),
+    hints=[
+        "For which whole numbers is `float(np.float32(x))` not `x`?",
+        "A float32 keeps 24 binary digits. Zeros at the end cost nothing, since the exponent holds them.",
+        "Look just above `2**24`, for a number whose last binary digit is 1.",
+    ],
+    wrong=[
+        Wrong(
+            1_000_001,
+            "a small number shows narrowing",
+            "Every whole number that needs at most 24 binary digits is exact in a float32.",
+        ),
+        Wrong(
+            19_000_000,
+            "every large number is rounded",
+            "This one is large enough, but it ends in a binary 0, which a float32 need not store.",
+        ),
+    ],
+)
+
+SCALE = Exercise(
+    id="promote-scale",
+    title="Repair: the narrowed complex",
+    name="scaled",
+    points=2,
+    check=checks.function(
+        operands,
+        expect=lambda z, x: z * x,
+        sizes=[1, 3, 8],
+        edges=[
+            (np.complex64([1 + 2j]), np.float32([0.1])),
+            (np.complex128([0.1 + 0.2j]), np.float32([3])),
+            (np.complex64([1 + 2j]), np.int16([3])),
+            (np.complex64([1 + 2j]), np.int32([2**24 + 1])),
+        ],
+        equal=checks.exactly,
+        picture=lambda _, z, x: ge.promotion(z.dtype, x.dtype),
+        title="multiplies complex64 by float64 as NumPy does",
+    ),
+    hints=[
+        "What type does `factor` have, when `z` is complex64 and `x` is float64?",
+        "The result's type depends on both operands, and must be settled before anything is converted.",
+        "`np.result_type(z, x)` gives the type for `out`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda z, x: z * x.astype(z.real.dtype),
+            "the complex operand decides the type",
+            "Being complex does not make it wider. A float64 has more digits than a part of a complex64.",
+        ),
+        Wrong(
+            lambda z, x: (z * x.astype(z.real.dtype)).astype(np.result_type(z, x)),
+            "widening after the arithmetic",
+            "The type is right, but the digits were lost before it was reached. Convert first.",
+        ),
+        Wrong(
+            lambda z, x: z.astype(np.complex128) * x,
+            "the widest type is always right",
+            "complex64 with float32 stays complex64, which is half the bytes to move.",
+        ),
+    ],
+)
+
+ELAPSED = Exercise(
+    id="promote-elapsed",
+    title="When wrapping is right",
+    name="elapsed",
+    points=3,
+    check=checks.all_of(
+        checks.function(
+            stamps,
+            expect=nearest_difference,
+            sizes=[2, 8],
+            edges=[
+                (np.uint32([100, 130, 7]), np.uint32([130, 100, 7])),
+                (np.uint32([2**31 - 5, 2**31 + 5]), np.uint32([2**31 + 5, 2**31 - 5])),
+                (np.uint32([0, HALF_AN_HOUR - 1]), np.uint32([HALF_AN_HOUR - 1, 0])),
+            ],
+            probe=lambda elapsed, start, stop: ge.transform(elapsed, start, stop, engine="cpu"),
+            shrink=True,
+            title="measures across the counter's return to 0",
+        ),
+        checks.compiles(np.uint32, np.uint32),
+    ),
+    hints=[
+        "In uint32, what is `4 - 4294967290`? And what is `100 - 130`?",
+        "Wrapped subtraction is right up to a multiple of `2**32`. What is left is to read the top half of "
+        "the range as negative.",
+        "Subtract in uint32, and convert the difference with `np.int32`.",
+    ],
+    wrong=[
+        Wrong(
+            lambda start, stop: stop - start,
+            "an unsigned difference can be negative",
+            "It cannot: -30 comes out as 4294967266. The bits are right, so read them as signed.",
+        ),
+        Wrong(
+            lambda start, stop: np.int64(stop) - np.int64(start),
+            "widening always helps",
+            "The counter has wrapped, and only a subtraction that wraps the same way undoes that.",
+        ),
+    ],
+)
+
+EXERCISES = [RESULT_TYPES, BLEND, PRODUCT, TELLTALE, SCALE, ELAPSED]

@@ -1,0 +1,402 @@
+"""The exercises of lesson 11, Your own kernels: races, barriers, coalescing, banks."""
+
+import numpy as np
+
+import gpuedu as ge
+from gpuedu import cuda
+from gpuedu.course import Exercise, Failure, Part, Wrong, checks
+
+
+def numbers(rng, n):
+    return rng.integers(1, 10, n).astype(np.int32)
+
+
+def blocks_for(n, threads):
+    return -(-n // threads)
+
+
+def samples_launch(rng, n):
+    """Spare threads for a few samples, and too few for many."""
+    return 1 + (n > 64), 32, numbers(rng, n), int(rng.integers(2, 9)), np.zeros(n, np.int32)
+
+
+def one_each(samples, gain, out):
+    i = cuda.grid(1)
+    if i < len(samples):
+        out[i] = gain * samples[i]
+
+
+def unguarded(samples, gain, out):
+    i = cuda.grid(1)
+    out[i] = gain * samples[i]
+
+
+def a_stretch_each(samples, gain, out):
+    share = blocks_for(len(samples), cuda.gridsize(1))
+    for i in range(cuda.grid(1) * share, min((cuda.grid(1) + 1) * share, len(samples))):
+        out[i] = gain * samples[i]
+
+
+AMPLIFY = Exercise(
+    id="kernel-amplify",
+    title="Any launch, any size",
+    name="amplify",
+    check=checks.kernel(
+        samples_launch,
+        expect=lambda samples, gain, out: gain * samples,
+        sizes=[7, 47, 256],
+        budget={"global_reads": lambda samples, *_: len(samples), "efficiency": 0.8},
+    ),
+    hints=[
+        "With 64 threads and 200 samples, which samples should thread 0 take? And thread 1?",
+        "Each thread starts at its own number, and jumps on by the number of threads in the launch.",
+        "Loop over `range(cuda.grid(1), len(samples), cuda.gridsize(1))`.",
+    ],
+    wrong=[
+        Wrong(
+            unguarded,
+            "a thread past the end is not stopped",
+            "Threads come in whole blocks, so some have no sample. Those must touch nothing.",
+        ),
+        Wrong(
+            one_each,
+            "there is always a thread for each item",
+            "Here there may be fewer, and then each thread has to take several samples.",
+        ),
+        Wrong(
+            a_stretch_each,
+            "neighbouring threads take distant items",
+            "A warp fetches together. At each moment its 32 lanes should want 32 neighbouring samples.",
+        ),
+    ],
+)
+
+
+def election(rng, n):
+    return blocks_for(n, 64), 64, rng.integers(0, 8, n).astype(np.int32), np.zeros(8, np.int32)
+
+
+def global_atomics(kernel, *launch):
+    steps = ge.simulate(kernel, *launch).steps
+    return sum((each.kind, each.space) == ("atomic", "global") for step in steps for each in step.touches)
+
+
+def few_global_atomics(answer, rng):
+    launch, failure = election(rng, 128), None
+    count = answer.ask(global_atomics, *launch)
+    if not isinstance(count, int) or count > 16:
+        failure = Failure(
+            f"Two blocks made {checks.show(count)} atomic operations on global memory, and may make 16.",
+            misconception="every vote queues for global memory",
+            picture=lambda kernel: ge.simulate(kernel, *launch),
+        )
+    yield Part("keeps within the budget", failure, 2)
+
+
+def plain_increment(votes, tally):
+    if cuda.grid(1) < len(votes):
+        tally[votes[cuda.grid(1)]] += 1
+
+
+def an_atomic_each(votes, tally):
+    if cuda.grid(1) < len(votes):
+        cuda.atomic.add(tally, votes[cuda.grid(1)], 1)
+
+
+def never_zeroed(votes, tally):
+    ours = cuda.shared.array(8, np.int32)
+    an_atomic_each(votes, ours)
+    cuda.syncthreads()
+    if cuda.threadIdx.x < 8:
+        cuda.atomic.add(tally, cuda.threadIdx.x, ours[cuda.threadIdx.x])
+
+
+VOTES = Exercise(
+    id="kernel-votes",
+    title="Repair: the lost votes",
+    name="count_votes",
+    points=2,
+    check=checks.all_of(
+        checks.kernel(election, lambda votes, tally: np.bincount(votes, minlength=8), sizes=[5, 64, 150]),
+        few_global_atomics,
+    ),
+    hints=[
+        "Two threads read a count of 5 at the same moment. What does each write back?",
+        "`cuda.atomic.add` loses nothing. To need few of those on global memory, let each block count in "
+        "shared memory first.",
+        "Make a shared array of 8, and let 8 threads zero it. Barrier. Each thread adds its vote to it, "
+        "atomically. Barrier. The 8 threads add it to `tally`, atomically.",
+    ],
+    wrong=[
+        Wrong(
+            plain_increment,
+            "two threads use one count at once",
+            "`+=` is a read and then a write. Add with `cuda.atomic.add`, and keep zeroing, counting and "
+            "reading apart with barriers.",
+        ),
+        Wrong(
+            an_atomic_each,
+            "every vote queues for global memory",
+            "The count is right. Now let each block count in shared memory, and add only its 8 totals.",
+        ),
+        Wrong(
+            never_zeroed,
+            "shared memory starts at zero",
+            "It holds whatever the last kernel left there. Zero it, and then wait at a barrier.",
+        ),
+    ],
+)
+
+
+def summing(leaves_early, fills_its_slot):
+    def block_sums(items, totals):
+        partial = cuda.shared.array(32, np.int32)
+        t, i = cuda.threadIdx.x, cuda.grid(1)
+        if i < len(items) or fills_its_slot:
+            partial[t] = items[i] if i < len(items) else 0
+        if i >= len(items) and leaves_early:
+            return
+        for step in (16, 8, 4, 2, 1):
+            cuda.syncthreads()
+            if t < step:
+                partial[t] += partial[t + step]
+        if t == 0:
+            totals[cuda.blockIdx.x] = partial[0]
+
+    return block_sums
+
+
+def sums_launch(rng, n):
+    return blocks_for(n, 32), 32, numbers(rng, n), np.zeros(blocks_for(n, 32), np.int32)
+
+
+BLOCK_SUMS = Exercise(
+    id="kernel-block-sums",
+    title="Repair: the last block",
+    name="block_sums",
+    points=2,
+    check=checks.kernel(
+        sums_launch,
+        expect=lambda items, totals: np.add.reduceat(items, range(0, len(items), 32)),
+        sizes=[5, 32, 84],
+    ),
+    hints=[
+        "With 5 items, what do threads 5 to 31 do? What does thread 0 find in `partial[16]`?",
+        "Every thread of a block must reach every barrier, and every slot that is read must have been "
+        "written.",
+        "Let no thread return. One with no item writes 0 to its slot, and carries on.",
+    ],
+    wrong=[
+        Wrong(
+            summing(leaves_early=True, fills_its_slot=False),
+            "a thread with no item has nothing to do",
+            "The others wait for it at the barrier, and they read its slot.",
+        ),
+        Wrong(
+            summing(leaves_early=False, fills_its_slot=False),
+            "shared memory starts at zero",
+            "The barriers are mended. But the tree reads all 32 slots, so the spare ones must be set to 0.",
+        ),
+        Wrong(
+            summing(leaves_early=True, fills_its_slot=True),
+            "a barrier that some threads skip",
+            "The slots are mended. But a thread that has returned never reaches the barrier.",
+        ),
+    ],
+)
+
+
+def scanning(barrier_inside):
+    def block_scan(items, out):
+        running = cuda.shared.array(64, np.int32)
+        t = cuda.threadIdx.x
+        running[t] = items[t]
+        for distance in (1, 2, 4, 8, 16, 32):
+            cuda.syncthreads()
+            if t >= distance:
+                left = running[t - distance]
+                if barrier_inside:
+                    cuda.syncthreads()
+                running[t] += left
+        out[t] = running[t]
+
+    return block_scan
+
+
+def a_loop_each(items, out):
+    total = 0
+    for k in range(cuda.threadIdx.x + 1):
+        total += items[k]
+    out[cuda.threadIdx.x] = total
+
+
+BLOCK_SCAN = Exercise(
+    id="kernel-block-scan",
+    title="Repair: one barrier short",
+    name="block_scan",
+    points=2,
+    check=checks.kernel(
+        lambda rng, n: (1, n, numbers(rng, n), np.zeros(n, np.int32)),
+        expect=lambda items, out: np.cumsum(items),
+        sizes=[4, 13, 64],
+        budget={"max_reads_per_thread": 1},
+    ),
+    hints=[
+        "In the first step, thread 2 reads slot 1 while thread 1 writes it. Which value should it get?",
+        "All of a step's reads must be over before any of its writes begins.",
+        "Read the left value into a variable, or 0 if there is none. Then a barrier, outside any `if`. Then "
+        "add the variable to `running[t]`.",
+    ],
+    wrong=[
+        Wrong(
+            scanning(barrier_inside=False),
+            "one barrier a step is enough",
+            "It keeps a step's writes from the next step's reads. Within a step, a slot is still read by one "
+            "thread while another writes it.",
+        ),
+        Wrong(
+            scanning(barrier_inside=True),
+            "a barrier that some threads skip",
+            "The first threads never enter the `if`. Split it in two, with the barrier between.",
+        ),
+        Wrong(
+            a_loop_each,
+            "each thread does the whole sum",
+            "That has no race, but it gives up the sharing: the last thread reads every item.",
+        ),
+    ],
+)
+
+
+def five_reads(items, out):
+    i = cuda.grid(1)
+    if i < len(out):
+        out[i] = items[i] + items[i + 1] + items[i + 2] + items[i + 3] + items[i + 4]
+
+
+def windowing(loaded, barrier):
+    def window_sums(items, out):
+        tile = cuda.shared.array(36, np.int32)
+        t, first = cuda.threadIdx.x, 32 * cuda.blockIdx.x
+        for k in range(t, min(loaded, len(items) - first), 32):
+            tile[k] = items[first + k]
+        if barrier:
+            cuda.syncthreads()
+        if first + t < len(out):
+            out[first + t] = tile[t] + tile[t + 1] + tile[t + 2] + tile[t + 3] + tile[t + 4]
+
+    return window_sums
+
+
+WINDOW = Exercise(
+    id="kernel-window",
+    title="Read once, use five times",
+    name="window_sums",
+    points=2,
+    check=checks.kernel(
+        lambda rng, n: (blocks_for(n, 32), 32, numbers(rng, n + 4), np.zeros(n, np.int32)),
+        expect=lambda items, out: np.convolve(items, np.ones(5, int), "valid"),
+        sizes=[3, 32, 94],
+        budget={"global_reads": lambda items, out: 36 * blocks_for(len(out), 32)},
+    ),
+    hints=[
+        "Which items do the 32 windows of one block cover, between them?",
+        "Copy those 36 to shared memory, each once. After a barrier, read the windows from there.",
+        "Thread `t` loads `tile[t]`, and if `t < 4` also `tile[t + 32]`, each only if `items` is that long. "
+        "Barrier. If the thread has an output, add up `tile[t]` to `tile[t + 4]`.",
+    ],
+    wrong=[
+        Wrong(
+            five_reads,
+            "every thread fetches its whole window",
+            "Neighbouring windows share four items in five. Fetch each once, into shared memory.",
+        ),
+        Wrong(
+            windowing(loaded=32, barrier=True),
+            "the halo is not loaded",
+            "The windows reach 4 items beyond the block's last output, and some thread has to fetch those.",
+        ),
+        Wrong(
+            windowing(loaded=36, barrier=False),
+            "the tile is read before it is full",
+            "A thread reads slots that others fill, so a barrier belongs between the loads and the sums.",
+        ),
+    ],
+)
+
+SHAPES = [(3, 5), (8, 40), (40, 32)]
+
+
+def matrix_launch(rng, n):
+    rows, columns = SHAPES[n]
+    matrix = rng.permutation(rows * columns).reshape(rows, columns).astype(np.float32) + 1
+    grid = blocks_for(columns, 32), blocks_for(rows, 32)
+    return grid, (32, 8), matrix, np.zeros((columns, rows), np.float32)
+
+
+def straight_across(matrix, out):
+    top, column = 32 * cuda.blockIdx.y, cuda.grid(1)
+    for row in range(top + cuda.threadIdx.y, min(top + 32, matrix.shape[0]), 8):
+        if column < matrix.shape[1]:
+            out[column, row] = matrix[row, column]
+
+
+def turning(width, barrier):
+    def transpose(matrix, out):
+        tile = cuda.shared.array((32, width), np.float32)
+        top, left, x = 32 * cuda.blockIdx.y, 32 * cuda.blockIdx.x, cuda.threadIdx.x
+        rows, columns = min(32, matrix.shape[0] - top), min(32, matrix.shape[1] - left)
+        for y in range(cuda.threadIdx.y, rows if x < columns else 0, 8):
+            tile[y, x] = matrix[top + y, left + x]
+        if barrier:
+            cuda.syncthreads()
+        for y in range(cuda.threadIdx.y, columns if x < rows else 0, 8):
+            out[left + y, top + x] = tile[x, y]
+
+    return transpose
+
+
+TRANSPOSE = Exercise(
+    id="kernel-transpose",
+    title="Transpose at full speed",
+    name="transpose",
+    points=3,
+    check=checks.kernel(
+        matrix_launch,
+        expect=lambda matrix, out: matrix.T,
+        sizes=range(len(SHAPES)),
+        budget={
+            "global_reads": lambda matrix, out: matrix.size,
+            "efficiency": lambda matrix, out: 0 if len(matrix) % 8 else 0.95,
+            "bank_conflicts": 0,
+        },
+    ),
+    hints=[
+        "A warp should read a row of `matrix` and write a row of `out`. Can one thread write what it read?",
+        "Go through a shared tile: write it by rows, and read it by columns. A column of a tile 32 wide is "
+        "all in one bank, so make the tile wider.",
+        "With `x = cuda.threadIdx.x` and `y` in `range(cuda.threadIdx.y, 32, 8)`: fill `tile[y, x]` from "
+        "the matrix, in a tile of shape (32, 33). Barrier. Write `tile[x, y]` to `out[left + y, top + x]`. "
+        "Guard each access by its own indices.",
+    ],
+    wrong=[
+        Wrong(
+            straight_across,
+            "a warp goes down a column of global memory",
+            "Each lane then needs a sector of its own. `cuda.threadIdx.x` belongs in the last index of both "
+            "`matrix` and `out`, with the turn made in shared memory.",
+        ),
+        Wrong(
+            turning(width=32, barrier=True),
+            "a column of the tile is all in one bank",
+            "Words 32 apart share a bank. One unused word at the end of each row spreads a column over all.",
+        ),
+        Wrong(
+            turning(width=33, barrier=False),
+            "the tile is read before it is full",
+            "A thread writes out items that other threads loaded, so a barrier belongs between the two.",
+        ),
+    ],
+)
+
+EXERCISES = [AMPLIFY, VOTES, BLOCK_SUMS, BLOCK_SCAN, WINDOW, TRANSPOSE]
