@@ -105,7 +105,8 @@ def as_text(rows: Sequence[Row]) -> str:
         for column, cell in row.cells.items():
             value = cell.lines[0] if len(cell.lines) == 1 else f"({', '.join(cell.lines)})"
             before = row.cells.get(column - 1, cell)
-            words[column] = "| " * (before.group != cell.group) + value + cell.tag
+            words[column] = "| " * (before.group != cell.group) + value
+            words[column] += "_" * value[-1:].isalpha() + cell.tag if cell.tag else ""
             words[column] += f"[{cell.footnote}]" if cell.footnote else ""
         lines.append([row.label, *words])
     return table(lines, right=tuple(range(1, columns_of(rows) + 1))) if lines else ""

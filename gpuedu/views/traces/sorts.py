@@ -95,7 +95,7 @@ def rows_of(call: Call, stages: list[Stage]) -> tuple[list[Row], str]:
     shown = _abridged(call, stages)
     held = [origins(call, stage) for stage in shown]
     places = _places(stages[-1], {origin for own in held for origin in own.values()})
-    tags = _tags(call, shown, stages[-1], places)
+    tags = _tags(call, shown, stages[-1], places) if _copies(call, stages[-1]) is None else {}
     beside = next((name for name in BESIDE if name in stages[0].arrays), None)
     rows = [buffer_row(call, stage, "keys", stage.name, stage.info.get("run", 0), gap=40) for stage in shown]
     for row, own in zip(rows, held, strict=True):
