@@ -19,8 +19,8 @@ def to_svg(scene: Scene) -> str:
     marks = (_label(mark) if isinstance(mark, Label) else _shape(mark) for mark in scene.marks)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="{x} {y} {width} {height}" role="img" font-family="{_SANS}" stroke-linejoin="round" '
-        f'xml:space="preserve"><title>{_alt(scene)}</title>'
+        f'viewBox="{x} {y} {width} {height}" role="img" font-family="{_SANS}" stroke-linejoin="round">'
+        f"<title>{_alt(scene)}</title>"
         f'<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="{PAPER}"/>{"".join(marks)}</svg>'
     )
 
@@ -56,4 +56,6 @@ def _label(label: Label) -> str:
         style += ' font-weight="bold"'
     if label.mono:
         style += f' font-family="{_MONO}"'
+    if "  " in f" {label.text} ":  # Chromium heeds this only on the text element itself
+        style += ' xml:space="preserve"'
     return f'<text x="{label.x:.1f}" y="{label.baseline:.1f}" {style}>{escape(label.text)}</text>'
