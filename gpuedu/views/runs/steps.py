@@ -68,9 +68,9 @@ def block_picture(steps: Sequence[Step], findings: Sequence[Finding]) -> Scene:
     return scene
 
 
-def _row(scene: Scene, y: float, numbers: list[int], fills: dict[int, str]) -> dict[int, float]:
+def _row(scene: Scene, y: float, numbers: list[int], fills: dict[int, str], widest: int) -> dict[int, float]:
     """Numbered boxes. Returns the middle of each."""
-    width = min(26, WIDTH / len(numbers))
+    width = min(widest, WIDTH / len(numbers))
     every = int(-(-(len(str(numbers[-1])) * 5.5 + 3) // width))
     for i, number in enumerate(numbers):
         scene.rect(LEFT + i * width, y, width, 14, fills.get(number, IDLE), RULE if every == 1 else None)
@@ -92,10 +92,11 @@ def _wiring(scene: Scene, y: float, name: str, touches: list[Touch], marks: list
     fills = {position: tint(COLOURS[kind]) for _, position, kind in sorted(shown, key=lambda wire: wire[2])}
     scene.text(LEFT - 8, y + 7, "threads", 11, MUTED, anchor="end")
     scene.text(LEFT - 8, y + 49, name, 11, anchor="end", mono=True, fit=LEFT - 8)
-    above = _row(scene, y, threads, {thread: tint(RED) for thread, _, _ in marked})
-    below = _row(scene, y + 42, items, fills | {position: tint(RED) for _, position, _ in marked})
+    widest = 45 if max(len(threads), len(items)) <= 16 else 26  # a few wires get room to be told apart
+    above = _row(scene, y, threads, {thread: tint(RED) for thread, _, _ in marked}, widest)
+    below = _row(scene, y + 42, items, fills | {position: tint(RED) for _, position, _ in marked}, widest)
     for thread, position, kind in [wire for wire in shown if wire not in marked] + marked:
-        race, shift = (thread, position, kind) in marked, 1.5 if kind == "read" else -1.5
+        race, shift = (thread, position, kind) in marked, widest / 12 * (1 if kind == "read" else -1)
         ends = [(above[thread] + shift, y + 14), (below[position] + shift, y + 42)]
         colour = RED if race else COLOURS[kind]
         scene.line(
@@ -115,7 +116,13 @@ def _wiring(scene: Scene, y: float, name: str, touches: list[Touch], marks: list
 
 def _contents(scene: Scene, y: float, state: SharedState) -> float:
     values = _values(state)
-    width = min(180, max(22.5, 8 + 6.1 * max((len(value or "") for value in values), default=0)))
+    width = min(
+        180,
+        max(
+            45 if len(values) <= 16 else 22.5,
+            8 + 6.1 * max((len(value or "") for value in values), default=0),
+        ),
+    )
     across = int(WIDTH // width)
     across = min(across, state.values.shape[-1]) if state.values.ndim > 1 else 1 << across.bit_length() - 1
     scene.text(LEFT - 8, y + 9, f"{state.name} =", 11, anchor="end", mono=True, fit=LEFT - 8)
