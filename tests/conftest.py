@@ -1,10 +1,41 @@
-import pytest
+import os
 
-from gpuedu.engines import toolchain
+import pytest
+from hypothesis import HealthCheck, settings
+
+from gpuedu.engines import cpu, toolchain
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
     marked = [item for item in items if item.get_closest_marker("gpu")]
-    if marked and toolchain.gpu_problem():
+    if marked and (problem := toolchain.gpu_problem()):
+        if os.environ.get("GPUEDU_REQUIRE_GPU"):
+            raise pytest.UsageError(f"GPUEDU_REQUIRE_GPU is set, but {problem}")
         for item in marked:
             item.add_marker(pytest.mark.skip(reason="no GPU"))
+
+
+def _use(name, monkeypatch):
+    monkeypatch.setenv("GPUEDU_ENGINE", "cpu" if name in ("python", "numba") else name)
+    monkeypatch.setattr(cpu, "PLAIN_UP_TO", -1 if name == "numba" else cpu.PLAIN_UP_TO)
+    return name
+
+
+CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
+
+
+@pytest.fixture(params=["python", "numba", "sim", CUDA])
+def engine(request, monkeypatch):
+    """Every way that an algorithm runs. The cpu engine has two: plain Python, and Numba."""
+    return _use(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["numba", CUDA])
+def compiled(request, monkeypatch):
+    """The engines that compile operators."""
+    return _use(request.param, monkeypatch)

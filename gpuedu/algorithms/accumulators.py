@@ -102,4 +102,9 @@ def _initial(init: Any, dtype: np.dtype) -> Any:
 
 def constant(value: Any, dtype: np.dtype) -> Constant:
     """`value` as a kernel's argument; zero where there is no value."""
-    return Constant(cast(np.zeros((), dtype)[()] if value is None else value, dtype), dtype)
+    return _zero(dtype) if value is None else Constant(cast(value, dtype), dtype)
+
+
+@lru_cache(maxsize=256)
+def _zero(dtype: np.dtype) -> Constant:
+    return constant(np.zeros((), dtype)[()], dtype)

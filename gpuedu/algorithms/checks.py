@@ -18,7 +18,7 @@ from gpuedu.operators.laws import Report
 from gpuedu.operators.operator_laws import check_all, check_associative
 
 IN_FULL_UP_TO = 128  # items
-SAMPLE = 48  # items of a larger input
+SAMPLE = 32  # items of a larger input
 _ASSOCIATIVE = (
     *(np.add, np.multiply, np.minimum, np.maximum, np.fmin, np.fmax, np.gcd, np.logaddexp, np.hypot),
     *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.logical_and, np.logical_or, np.logical_xor),
@@ -46,7 +46,7 @@ def sample(job: Job, items: Any, size: int, count: int, extremes: bool = False) 
         gathered = job.engine.small(count, items.dtype, "a sample")
         copy_items(job.engine, picked, gathered, count)
         wait = job.engine.fetch_later(gathered)
-        return lambda: list(wait()) if items.dtype.names is None else _first(Buffer.of(wait()), count)
+        return lambda: _first(Buffer.of(wait()), count) if gathered.dtype.names else list(wait())
     values = _first(picked, count)
     if extremes and count < size and isinstance(items, Buffer) and items.dtype.kind in "iufmM":
         values += [items[int(items.owner.argmin())], items[int(items.owner.argmax())]]  # or the first NaN

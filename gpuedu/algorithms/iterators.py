@@ -74,7 +74,9 @@ def rearranged(kind: str, given: Given, positions: range) -> Lazy:
     def build(job: Job, reach: Any) -> Any:
         return sequences.sliced(reach(given), positions)
 
-    return Lazy(kind, len(positions), build, given, **_abilities(given))
+    return Lazy(
+        kind, len(positions), build, given, settings=(positions.start, positions.step), **_abilities(given)
+    )
 
 
 def counting(size: int, start: Any = 0, step: Any = 1, dtype: Any = None) -> Lazy:
@@ -83,7 +85,12 @@ def counting(size: int, start: Any = 0, step: Any = 1, dtype: Any = None) -> Laz
     if dtype.kind not in "iufc":
         raise TypeError(f"counting needs numbers; got {dtype}")
     first, stride = dtype.type(start), cast(step, dtype)
-    return Lazy("counting", _count(size), lambda job, reach: sequences.Counting(first, stride))
+    return Lazy(
+        "counting",
+        _count(size),
+        lambda job, reach: sequences.Counting(first, stride),
+        settings=(first, stride),
+    )
 
 
 def constant(size: int, value: Any, dtype: Any = None) -> Lazy:
@@ -91,7 +98,9 @@ def constant(size: int, value: Any, dtype: Any = None) -> Lazy:
     dtype = native(np.asarray(value).dtype if dtype is None else np.dtype(dtype))
     leaves(dtype)
     item = cast(value, dtype)
-    return Lazy("constant", _count(size), lambda job, reach: sequences.Constant(item, dtype))
+    return Lazy(
+        "constant", _count(size), lambda job, reach: sequences.Constant(item, dtype), settings=(item,)
+    )
 
 
 def transform(items: Any, function: Any, dtype: Any = None) -> Lazy:
@@ -110,7 +119,7 @@ def transform(items: Any, function: Any, dtype: Any = None) -> Lazy:
         result = job.result_dtype(op, [inner], given.size) if dtype is None else native(np.dtype(dtype))
         return sequences.Transformed(Routine(op, (inner.dtype,), result), inner)
 
-    return Lazy("transform", given.size, build, given, **_abilities(given))
+    return Lazy("transform", given.size, build, given, settings=(function, dtype), **_abilities(given))
 
 
 def zip(*columns: Any, **named: Any) -> Lazy:
@@ -128,7 +137,7 @@ def zip(*columns: Any, **named: Any) -> Lazy:
     def build(job: Job, reach: Any) -> Any:
         return Zipped(*map(reach, parts), names=names)
 
-    return Lazy("zip", parts[0].size, build, *parts, **_abilities(*parts))
+    return Lazy("zip", parts[0].size, build, *parts, settings=names, **_abilities(*parts))
 
 
 def permutation(items: Any, indices: Any) -> Lazy:
@@ -141,7 +150,7 @@ def permutation(items: Any, indices: Any) -> Lazy:
             raise TypeError(f"indices must be integers; got {positions.dtype}")
         return sequences.Permuted(reach(given), sequences.Within(positions, given.size))
 
-    return Lazy("permutation", order.size, build, given, order, **_abilities(given))
+    return Lazy("permutation", order.size, build, given, order, settings=(), **_abilities(given))
 
 
 def reverse(items: Any) -> Lazy:
@@ -156,11 +165,16 @@ def shuffle(items: Any, seed: int = 0) -> Lazy:
     chance = random.Random(int(seed))
     order = Shuffled(given.size, [chance.getrandbits(64) for _ in range(6)])
     build = lambda job, reach: sequences.Permuted(reach(given), order)
-    return Lazy("shuffle", given.size, build, given, reads=_abilities(given)["reads"])
+    return Lazy("shuffle", given.size, build, given, settings=(int(seed),), reads=_abilities(given)["reads"])
 
 
 def discard(size: int) -> Lazy:
     """An output that drops whatever is written to it."""
     return Lazy(
-        "discard", _count(size), lambda job, reach: Discard(np.dtype(np.uint8)), reads=False, writes=True
+        "discard",
+        _count(size),
+        lambda job, reach: Discard(np.dtype(np.uint8)),
+        reads=False,
+        writes=True,
+        settings=(),
     )

@@ -67,7 +67,7 @@ class Job:
     def _built(self, recipe: Recipe, name: str, writing: bool) -> Any:
         sequence = recipe.build(self, Reach(self, name, writing))
         if self.recorder:
-            self.recorder.fused(recipe.kind, recipe.size, sequence.dtype)
+            self.recorder.fused(recipe.kind, recipe.size, sequence)
         return sequence
 
     def operator(self, function: Any) -> Operator:
@@ -179,7 +179,7 @@ class Job:
     def settle(self) -> None:
         """Run the checks that are due, and raise what an operator reported."""
         while self._checks:
-            self._checks.pop(0)()
+            self.engine.on_host(self._checks.pop(0))
         self.engine.raise_failure()
 
     def record(self, name: str, kind: str, arrays: dict[str, tuple[Any, int]], **info: Any) -> None:

@@ -10,7 +10,8 @@ from gpuedu.operators.buffers import Buffer
 class Recipe:
     """A sequence that has no memory of its own. `build(job, reach)` makes it for one call.
 
-    `reach` is the job's way to get at each of `parts`: for reading, or for writing.
+    `reach` is the job's way to get at each of `parts`: for reading, or for writing. `settings` holds
+    whatever else `build` depends on; without it, calls that use this sequence are not replayed.
     """
 
     def __init__(
@@ -21,10 +22,11 @@ class Recipe:
         *parts: Any,
         reads: bool = True,
         writes: bool = False,
+        settings: tuple[Any, ...] | None = None,
     ) -> None:
         self.kind, self.size, self.build, self.parts = kind, size, build, parts
         self.shape = (size,)
-        self.reads, self.writes = reads, writes
+        self.reads, self.writes, self.settings = reads, writes, settings
 
     @property
     def on_gpu(self) -> bool | None:

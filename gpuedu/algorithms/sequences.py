@@ -3,6 +3,8 @@
 The same methods run as plain Python, and are compiled into kernels.
 """
 
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -97,6 +99,7 @@ def converted(sequence: Any, dtype: np.dtype) -> Any:
 def storing(sink: Any, dtype: np.dtype, name: str = "out") -> Any:
     """An output that takes items of `dtype`. As in NumPy, it may round them but not drop a fraction."""
     if hasattr(sink, "taking"):
+        sink.took = dtype  # for a trace, which counts the bytes of the array that this stands in for
         return sink.taking(dtype)
     theirs = sink.dtype
     if theirs.names is not None and dtype.names is not None:
@@ -188,7 +191,7 @@ class Unravel(Fused):
     """Splits a flat index into one index an axis. It needs no scratch memory, at any rank."""
 
     def __init__(self, shape: Shape) -> None:
-        limit = int(np.prod(shape, dtype=object))
+        limit = math.prod(shape)
         dividers = tuple(Divider(size, limit) for size in reversed(shape[1:]))
         super().__init__(dividers=dividers, rank=len(shape), dtype=index_dtype(limit))
 
@@ -200,11 +203,14 @@ class Unravel(Fused):
         return (rest, *index) if self.rank else ()
 
 
+unraveller = lru_cache(maxsize=256)(Unravel)
+
+
 class Flattened(Sequence):
     """An array of several axes, in C order."""
 
     def __init__(self, buffer: Buffer) -> None:
-        super().__init__(buffer=buffer, unravel=Unravel(buffer.shape), dtype=buffer.dtype)
+        super().__init__(buffer=buffer, unravel=unraveller(buffer.shape), dtype=buffer.dtype)
         self.writable = True
 
     def __getitem__(self, i: Any) -> Any:

@@ -25,7 +25,7 @@ class Recorder:
         self.algorithm = self.engine = ""
         self.size, self.span, self.kept = 0, range(0), 0
         self.stages: list[Stage] = []
-        self.lazy: list[tuple[str, int]] = []
+        self._fused: list[tuple[str, int, Any]] = []
         self.calls: list[tuple[str, str, int, int]] = []  # an algorithm, its engine, size and first stage
 
     def begin(self, algorithm: str, engine: str, size: int) -> None:
@@ -38,12 +38,15 @@ class Recorder:
             raise ValueError(f"a window needs 0 <= start < stop <= {size}; got {start} and {stop}")
         self.algorithm, self.engine, self.size, self.span = algorithm, engine, size, range(start, stop)
 
-    def fused(self, kind: str, size: int, dtype: np.dtype) -> None:
+    def fused(self, kind: str, size: int, sequence: Any) -> None:
         """A lazy sequence stood in for an array."""
         if kind != "slice":
-            self.lazy.append(
-                (kind, min(size, self.size) * dtype.itemsize if size >= 2**62 else size * dtype.itemsize)
-            )
+            self._fused.append((kind, self.size if size >= 2**62 else size, sequence))
+
+    @property
+    def lazy(self) -> list[tuple[str, int]]:
+        """Each lazy sequence's kind, and the bytes that an array in its place would have taken."""
+        return [(kind, size * getattr(own, "took", own.dtype).itemsize) for kind, size, own in self._fused]
 
     def add(
         self, job: Job, name: str, kind: str, buffers: dict[str, Any], info: dict[str, Any], run: Any

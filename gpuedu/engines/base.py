@@ -50,6 +50,10 @@ class Engine(ABC):
     def launch(self, step: Step, blocks: int, tile: Any, args: Sequence[Any]) -> Any:
         """Run `step` on `(tile, *args)`, with `tile.threads` threads a block. Returns the run, if simulated."""
 
+    def on_host(self, step: Callable[[], Any]) -> Any:
+        """Run a part of a plan that reads results. It may hold `small` memory, and no other."""
+        return step()
+
     def flag(self) -> int:
         """The address where a compiled operator reports a failure."""
         if self._flag is None:
@@ -58,6 +62,10 @@ class Engine(ABC):
 
     def raise_failure(self) -> None:
         """Raise what a compiled operator reported, if anything."""
+        if self._flag is not None:
+            self.on_host(self._read_flag)
+
+    def _read_flag(self) -> None:
         if self._flag is not None and (code := int(self.fetch(self._flag)[0])):
             raise error_for(code)
 

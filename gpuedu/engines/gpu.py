@@ -1,14 +1,16 @@
 """The cuda engine: each stage's kernel, compiled by numba-cuda and launched on CuPy's current stream."""
 
+import math
 import re
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from gpuedu.engines import arguments, jit, toolchain
 from gpuedu.engines.base import Engine, Step
+from gpuedu.engines.script import writing
 from gpuedu.engines.transfers import gpu_copy, host_copy
 from gpuedu.errors import EngineError
 from gpuedu.memory.axes import Shape, dense_strides
@@ -35,20 +37,28 @@ class Gpu(Engine):
     def __init__(self) -> None:
         self._cuda = toolchain.cupy().cuda
         self._device = self._cuda.runtime.getDevice()
-        self._stream = self._cuda.get_current_stream()
+        self.stream = self._cuda.get_current_stream()
+        self.script = script = writing.get()
+        if script is not None:
+            script.whole &= script.engine is None
+            script.engine = self
 
     def empty(self, shape: Shape, dtype: np.dtype, name: str, zeroed: bool = False) -> Buffer:
         if len(shape) == 1:
             strides, size = (dtype.itemsize,), dtype.itemsize * shape[0]
         else:
-            strides, size = dense_strides(shape, dtype.itemsize), dtype.itemsize * int(np.prod(shape))
+            strides, size = dense_strides(shape, dtype.itemsize), dtype.itemsize * math.prod(shape)
         try:
             memory = self._cuda.alloc(size)
         except MemoryError:
             raise self._out_of_memory(size, name) from None
-        if size and (zeroed or has_padding(dtype)):
-            memory.memset_async(0, size, self._stream)
-        return Buffer(memory.ptr, shape, strides, dtype, memory)
+        zeroed = size > 0 and (zeroed or has_padding(dtype))
+        if zeroed:
+            memory.memset_async(0, size, self.stream)
+        buffer = Buffer(memory.ptr, shape, strides, dtype, memory)
+        if self.script:
+            self.script.allocated(buffer, size, zeroed)
+        return buffer
 
     def _out_of_memory(self, size: int, name: str) -> EngineError:
         free, total = (count / 2**30 for count in self._cuda.runtime.memGetInfo())
@@ -61,7 +71,7 @@ class Gpu(Engine):
         # Pinned host memory: a kernel writes straight to it, which saves a copy and its wait.
         memory = self._cuda.alloc_pinned_memory(count * dtype.itemsize or 1)
         array = np.frombuffer(memory, dtype, count)
-        array.view(np.uint8).fill(0)
+        self.on_host(partial(array.view(np.uint8).fill, 0))
         return Buffer(memory.ptr, (count,), (dtype.itemsize,), dtype, array, array)
 
     def place(self, buffer: Buffer, name: str) -> Buffer:
@@ -79,31 +89,39 @@ class Gpu(Engine):
             raise self._out_of_memory(buffer.size * buffer.stored.itemsize, name) from None
 
     def fetch(self, buffer: Buffer) -> np.ndarray:
+        if self.script:
+            self.script.whole &= self.script.in_host_step and buffer.array is not None
         if buffer.array is None:
             return host_copy(buffer)
-        self._stream.synchronize()
+        self.stream.synchronize()
         return buffer.array  # type: ignore[no-any-return]
 
     def fetch_later(self, buffer: Buffer) -> Any:
         done = self._cuda.Event(disable_timing=True)
-        done.record(self._stream)
+        self.on_host(lambda: done.record(self.stream))
         return lambda: (done.synchronize(), buffer.array)[1]
 
+    def on_host(self, step: Callable[[], Any]) -> Any:
+        return self.script.host(step) if self.script else step()
+
     def wait(self) -> None:
-        self._stream.synchronize()
+        self.stream.synchronize()
 
     def launch(self, step: Step, blocks: int, tile: Any, args: Sequence[Any]) -> None:
         key = (step.kernel, self._device, tile, arguments.key_of(args))
         function, kinds = _kernels.get(key) or self._compile(key, step, tile, args)
-        words = []
+        words, starts = [], []
         for argument, can_fail in zip(args, kinds, strict=True):
+            starts.append(len(words))
             if can_fail is None:
                 words.append(argument)
             else:
                 words += argument.words
                 if can_fail:
                     words.append(self.flag())
-        function((blocks, 1, 1), (tile.threads, 1, 1), words, 0, self._stream)
+        function((blocks, 1, 1), (tile.threads, 1, 1), words, 0, self.stream)
+        if self.script:
+            self.script.launched(function, (blocks, 1, 1), (tile.threads, 1, 1), words, args, starts)
 
     def _compile(self, key: Any, step: Step, tile: Any, args: Sequence[Any]) -> Any:
         capability = divmod(int(self._cuda.Device(self._device).compute_capability), 10)

@@ -48,6 +48,10 @@ def _shared(typing: Any, like: Any, size: Any) -> Any:
     return _slots(like, size, _in_shared_memory)
 
 
+def _as_wide_as(typing: Any, integers: Any, number: Any) -> Any:
+    return integers.item(integers, integers.item), lambda context, builder, sig, args: args[1]
+
+
 def _unroll(typing: Any, size: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         _mark_next_loop(builder)
@@ -168,6 +172,7 @@ def compiled_words(on_gpu: bool) -> dict[int, Any]:
         forms = (
             _registers,
             _shared,
+            _as_wide_as,
             _unroll,
             _atomic_add,
             _atomic_store,

@@ -15,6 +15,7 @@ from gpuedu.memory.records import cast
 __all__ = [
     "ALL_LANES",
     "WARP",
+    "as_wide_as",
     "atomic_add",
     "atomic_load",
     "atomic_store",
@@ -43,6 +44,11 @@ def int64(number: Any) -> int:
     return int(number)
 
 
+def as_wide_as(integers: Any, number: Any) -> int:
+    """`int32` or `int64`, whichever an array holds."""
+    return int(number)
+
+
 def unroll(count: int) -> range:
     """`range(count)`, written out in full by the compiler. Only then can `registers` stay in registers."""
     return range(count)
@@ -65,7 +71,7 @@ def lanes_agreeing(number: int, bit: int) -> int:
     """The lanes of this warp whose `number & bit` is the same as this lane's, as a mask. All lanes must ask."""
     is_set = bool(number & bit)
     vote = int(cuda.ballot_sync(ALL_LANES, is_set))
-    return vote if is_set else ~vote
+    return (vote if is_set else ~vote) & ALL_LANES
 
 
 def _memory(integers: Any) -> Any:

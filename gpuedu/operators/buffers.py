@@ -22,6 +22,7 @@ class Buffer(Fused):
     """Items in memory, on the host or the GPU. Index it with an integer, or a tuple of one an axis.
 
     `owner` keeps the memory alive. `array` is what plain Python indexes, and is None for GPU memory.
+    `source` is the owner of the buffer that this one is a view of, or else its own.
     """
 
     readable = writable = True
@@ -30,7 +31,7 @@ class Buffer(Fused):
         self, pointer: int, shape: Shape, strides: Shape, stored: np.dtype, owner: Any, array: Any = None
     ) -> None:
         self.pointer, self.shape, self.strides, self.stored = pointer, shape, strides, stored
-        self.owner, self.array = owner, array
+        self.owner, self.array, self.source = owner, array, owner
         self.dtype = native(stored)
         self.size = math.prod(shape)
         self._is_struct = stored.names is not None
@@ -78,7 +79,9 @@ class Buffer(Fused):
         """Other items of the same memory, the first of them `offset` bytes on."""
         if self.array is None:
             memory = getattr(self.owner, "data", self.owner)
-            return Buffer(self.pointer + offset, shape, strides, self.stored, memory + offset)
+            view = Buffer(self.pointer + offset, shape, strides, self.stored, memory + offset)
+            view.source = self.source
+            return view
         face = {"version": 3, "typestr": f"|V{self.stored.itemsize}", "shape": shape, "strides": strides}
         face["data"] = (self.pointer + offset, not self.owner.flags.writeable)
         raw = np.asarray(SimpleNamespace(__array_interface__=face, owner=self.owner))
@@ -123,10 +126,12 @@ class Memory(Symbol):
     def _accesses(self, index: Any) -> Iterator[tuple[tuple[Any, Any], Any]]:
         buffer = self._buffer
         width = np.int32 if buffer._narrow else np.int64
+        # Counting in units of an item, where it can, lets a GPU widen and scale an offset in one instruction.
+        unit = math.gcd(buffer._alignment, buffer.stored.itemsize)
         offset: Any = width(0)
         for i, stride in zip(index if isinstance(index, tuple) else (index,), self._strides, strict=True):
-            offset = offset + convert(i, width) * convert(stride, width)
-        address = (self._base, convert(offset, np.int64))
+            offset = offset + convert(i, width) * convert(stride >> (unit.bit_length() - 1), width)
+        address = (self._base, convert(offset, np.int64) * unit)
         for leaf in leaves(buffer.stored):
             alignment = math.gcd(buffer._alignment, buffer.stored.itemsize, leaf.offset)
             yield address, (leaf.offset, leaf.dtype, alignment)

@@ -98,13 +98,22 @@ class Fingerprint:
             package = value.__name__.partition(".")[0]
             if package in ("numpy", "gpuedu") or package in sys.stdlib_module_names:
                 return value
-        elif (inner := unwrapped(value)) is not None:
+        elif callable(value) and (inner := unwrapped(value)) is not None:
             return self._of(inner)
         if len(self._objects) < _MOST_OBJECTS:
             self._objects.append(value)
         if isinstance(value, type | ModuleType):
             return value
         return type(value), *[self._of(getattr(type(value), m, None)) for m in ("__call__", "__getitem__")]
+
+
+def meaning_of(value: Any) -> Hashable | None:
+    """A fingerprint's key, found quickly for a function that reads only its arguments. None if it reads arrays."""
+    if type(value) is FunctionType and not names_in(code := value.__code__):
+        if not (value.__closure__ or value.__defaults__ or value.__kwdefaults__):
+            return code
+    fingerprint = Fingerprint(value)
+    return None if fingerprint.arrays else fingerprint.key
 
 
 def _read(holder: Any, name: str) -> Any:

@@ -39,7 +39,10 @@ class Fused:
         self.__dict__.update(parts)
         self._parts = parts
         words: list[int] = []
-        self.key = intern((type(self), *[_describe(part, words) for part in parts.values()]))
+        key: list[Hashable] = [type(self)]
+        for part in parts.values():
+            key.append(_describe(part, words))
+        self.key = intern(tuple(key))
         self.words = tuple(words)
 
     if TYPE_CHECKING:  # the parts are attributes
@@ -67,9 +70,23 @@ def _describe(part: Any, words: list[int]) -> Hashable:
     if dtype.kind == "i":
         words.append(int(part))  # type: ignore[call-overload]
         return dtype
-    for leaf in take_apart(cast(lift_constant(part), dtype)):
+    for leaf in (part,) if dtype.kind in "buf" else take_apart(cast(lift_constant(part), dtype)):
         words.append(int.from_bytes(leaf.tobytes()[:8], "little", signed=True))
     return dtype
+
+
+def parts_in(part: Any, kind: type, start: int) -> Iterator[tuple[int, Any]]:
+    """Each object of `kind` inside `part`, and where its words begin if those of `part` begin at `start`."""
+    if isinstance(part, kind):
+        yield start, part
+    elif isinstance(part, Fused | tuple):
+        for member in (
+            part._parts.values() if isinstance(part, Fused) else () if isinstance(part, Weak) else part
+        ):
+            yield from parts_in(member, kind, start)
+            words: list[int] = []
+            _describe(member, words)
+            start += len(words)
 
 
 def _symbolic(part: Any, words: Iterator[Scalar]) -> Any:

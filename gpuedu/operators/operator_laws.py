@@ -19,6 +19,7 @@ Side = Callable[..., Any]
 
 ALL_TRIPLES_UP_TO = 12  # different values
 _ULPS = 8
+_NEAR = {kind: _ULPS / 2 * np.finfo(kind).eps for kind in (np.float32, np.float64)}  # the usual case, quickly
 
 
 @lru_cache(maxsize=64)
@@ -107,7 +108,7 @@ def _identity_failures(op: Op, values: Sequence[Any], identity: Any) -> Iterator
 def _differ(op: Op, one: Side, other: Side, args: Sequence[Any]) -> bool:
     """Whether two ways of combining `args` disagree by more than rounding can explain."""
     x, y = one(*args), other(*args)
-    if x == y:
+    if x == y or (type(x) in _NEAR and abs(x - y) < _NEAR[type(x)] * abs(x)):
         return False
     pairs = list(zip(numbers_in(x), numbers_in(y), strict=True))
     suspects = [k for k, (p, q) in enumerate(pairs) if not _close(p, q)]

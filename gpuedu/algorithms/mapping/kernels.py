@@ -47,6 +47,7 @@ class Square(NamedTuple):
     per_thread: int
     pitch: int
     slots: int
+    resident: int = 0
 
 
 def map_squares_kernel(
@@ -59,31 +60,40 @@ def map_squares_kernel(
     band = int32(cuda.blockIdx.x // across)
     plane = int32(band // down)
     x, y = (cuda.blockIdx.x - band * across) * tile.side, (band - plane * down) * tile.side
-    columns, rows = int32(min(tile.side, length - x)), int32(min(tile.side, height - y))
-    if columns == tile.side and rows == tile.side:  # the same call, but with its guards compiled away
-        _map_square(tile, crossed, plane, y, x, tile.side, tile.side, fetch, compute, store)
+    if (
+        x + tile.side <= length and y + tile.side <= height
+    ):  # the same call, but with its guards compiled away
+        _map_square(tile, crossed, plane, y, x, height, length, True, fetch, compute, store)
     else:
-        _map_square(tile, crossed, plane, y, x, rows, columns, fetch, compute, store)
+        _map_square(tile, crossed, plane, y, x, height, length, False, fetch, compute, store)
 
 
 def _map_square(
-    tile: Square, crossed: Any, plane: int, y: int, x: int, rows: int, columns: int, fetch: Any, compute: Any, store: Any
+    tile: Square, crossed: Any, plane: int, y: int, x: int, height: int, length: int, full: bool,
+    fetch: Any, compute: Any, store: Any,
 ) -> None:  # fmt: skip
-    lane, line = cuda.threadIdx.x % tile.side, cuda.threadIdx.x // tile.side % (tile.threads // tile.side)
+    lane, line = int32(cuda.threadIdx.x % tile.side), int32(cuda.threadIdx.x // tile.side)
     step = tile.threads // tile.side
-    for k in unroll(tile.per_thread):  # neighbouring threads go down a column
-        column = line + k * step
-        if lane < rows and column < columns:
-            crossed[column * tile.pitch + lane] = fetch(plane, y + lane, x + column)
+    rows, columns = int32(min(tile.side, height - y)), int32(min(tile.side, length - x))
+
+    # Neighbouring threads read down a column. Past an edge they read the edge again, so no read needs a guard.
+    for k in unroll(tile.per_thread):
+        column = int32(line + k * step)
+        down, along = (
+            (lane, column) if full else (min(lane, int32(rows - 1)), min(column, int32(columns - 1)))
+        )
+        crossed[column * tile.pitch + lane] = fetch(plane, y + down, x + along)
     cuda.syncthreads()
+
+    # And now they go along a row.
     results = registers(compute, tile.per_thread)
-    for k in unroll(tile.per_thread):  # and now along a row
-        row = line + k * step
-        if row < rows and lane < columns:
+    for k in unroll(tile.per_thread):
+        row = int32(line + k * step)
+        if full or (row < rows and lane < columns):
             results[k] = compute(plane, y + row, x + lane, crossed[lane * tile.pitch + row])
     for k in unroll(tile.per_thread):
-        row = line + k * step
-        if row < rows and lane < columns:
+        row = int32(line + k * step)
+        if full or (row < rows and lane < columns):
             store(plane, y + row, x + lane, results[k])
 
 

@@ -1,6 +1,7 @@
 """From the operands' strides to a launch: merge axes, pick a kernel, and pass the layout by value."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.mapping.copying import only_row
 from gpuedu.algorithms.mapping.kernels import MAP_ROWS, MAP_SQUARES, Square
-from gpuedu.algorithms.sequences import Divider, Sequence, Unravel, index_dtype
+from gpuedu.algorithms.sequences import Divider, Sequence, index_dtype, unraveller
 from gpuedu.algorithms.tiles import SHARED_BYTES, THREADS, Tile, choose_tile, tile_count
 from gpuedu.memory.axes import Shape, merge_axes
 from gpuedu.memory.items import bundle, packed_size
@@ -74,30 +75,16 @@ def launch_map(job: Job, op: Routine, operands: list[Any], out: Any, shape: Shap
     """Fill `out` with `op` of the operands, which all have `shape`."""
     every = [*operands, out]
     buffers = [x for x in every if isinstance(x, Buffer)]
-    # Walk the output in the order that it lies in memory.
-    steps = out.strides if isinstance(out, Buffer) else (0,) * len(shape)
-    order = sorted(range(len(shape)), key=lambda axis: -abs(steps[axis]))
-    shape, strides = merge_axes(_reordered(shape, order), [_reordered(b.strides, order) for b in buffers])
-
-    square = _square(size, 0)
-    down, crossing = _crossing(shape, strides[: len(strides) - isinstance(out, Buffer)], square.side)
-    crossed = bundle(*(buffers[k].dtype for k in crossing))
-    square = _square(size, packed_size(crossed))
-    if crossing and square.slots * packed_size(crossed) <= SHARED_BYTES:
-        order = [*(axis for axis in range(len(shape) - 1) if axis != down), down, len(shape) - 1]
-        shape, strides = _reordered(shape, order), [_reordered(own, order) for own in strides]
-    else:
-        crossing = []
-    views = iter(
-        [
-            b if (b.shape, b.strides) == (shape, own) else b.view(shape, own)
-            for b, own in zip(buffers, strides, strict=True)
-        ]
-    )
-    *operands, out = [next(views) if isinstance(x, Buffer) else x for x in every]
+    layouts = tuple([(b.strides, b.dtype) for b in buffers])
+    shape, strides, crossing, square = _arrange(shape, layouts, isinstance(out, Buffer), size)
+    views = {
+        id(b): b if (b.shape, b.strides) == (shape, own) else b.view(shape, own)
+        for b, own in zip(buffers, strides, strict=True)
+    }
+    *operands, out = [views.get(id(x), x) for x in every]
 
     if crossing:
-        step, blocks, tile, args = _by_squares(op, operands, out, shape, crossing, crossed, square)
+        step, blocks, tile, args = _by_squares(op, operands, out, shape, crossing, square)
         why = f"operand {crossing[0]} is dense across the output's rows, so it goes through shared memory"
     else:
         step, blocks, tile, args = _by_rows(op, operands, out, shape, size)
@@ -110,6 +97,23 @@ def launch_map(job: Job, op: Routine, operands: list[Any], out: Any, shape: Shap
             layout_bytes=8 * words, index_bits=8 * index_dtype(math.prod(shape)).itemsize,
         )  # fmt: skip
     job.launch(step, blocks, tile, *args)
+
+
+@lru_cache(maxsize=256)
+def _arrange(
+    shape: Shape, layouts: tuple[tuple[Shape, np.dtype], ...], has_out: bool, size: int | None
+) -> tuple[Shape, list[Shape], list[int], Square]:
+    """The merged shape, each buffer's strides in it, the operands that go through a square, and that square."""
+    # Walk the output, which is the last buffer, in the order that it lies in memory.
+    order = sorted(range(len(shape)), key=lambda axis: -abs(layouts[-1][0][axis]) if has_out else 0)
+    shape, strides = merge_axes(_reordered(shape, order), [_reordered(own, order) for own, _ in layouts])
+    down, crossing = _crossing(shape, strides[: len(strides) - has_out], _square(size, 0).side)
+    item_bytes = packed_size(bundle(*(layouts[k][1] for k in crossing)))
+    square = _square(size, item_bytes, (shape[down], shape[-1]))
+    if not crossing or square.slots * item_bytes > SHARED_BYTES:
+        return shape, strides, [], square
+    order = [*(axis for axis in range(len(shape) - 1) if axis != down), down, len(shape) - 1]
+    return _reordered(shape, order), [_reordered(own, order) for own in strides], crossing, square
 
 
 def _reordered(values: Shape, order: list[int]) -> Shape:
@@ -132,8 +136,11 @@ def _crossing(shape: Shape, strides: list[Shape], side: int) -> tuple[int, list[
     return down, [k for k, axis in enumerate(wanted) if axis == down]
 
 
-def _square(size: int | None, item_bytes: int) -> Square:
-    side = (64 if item_bytes <= 8 else 32) if size is None else min(32, max(2, math.isqrt(size)))
+def _square(size: int | None, item_bytes: int, sides: Shape = ()) -> Square:
+    """Larger squares read longer stretches of memory, but more of them hangs over the edge of a short axis."""
+    covered = lambda side: math.prod(tile_count(length, side) * side for length in sides)
+    side = 64 if item_bytes <= 8 and covered(64) <= 1.25 * covered(32) else 32
+    side = side if size is None else min(32, max(2, math.isqrt(size)))
     lines = THREADS // side if size is None else side
     return Square(side, side * lines, side // lines, side + 1, side * (side + 1))
 
@@ -148,7 +155,7 @@ def _by_rows(op: Routine, operands: list[Any], out: Any, shape: Shape, size: int
     tile = Tile.of(THREADS, per_thread, width) if size is None else choose_tile(size, 0, 0, 1)
     index = index_dtype(n) if len(shape) > 1 else np.dtype(np.int64)
     row_of = only_row() if len(shape) == 1 else Routine(Divider(length // tile.width, n), (index,), index)
-    unravel = Unravel(shape[:-1])
+    unravel = unraveller(shape[:-1])
     compute = Routine(_Compute(op=op, operands=tuple(operands), unravel=unravel), (index, index), op.dtype)
     store = Routine(_Store(out=out, unravel=unravel), (index, index, op.dtype), None)
     return MAP_ROWS, tile_count(n, tile.size), tile, (n, length, row_of, compute, store)
@@ -160,11 +167,11 @@ def _by_squares(
     out: Any,
     shape: Shape,
     crossing: list[int],
-    crossed: np.dtype,
     tile: Square,
 ) -> Any:
     planes, (height, length) = math.prod(shape[:-2]), shape[-2:]
-    at, unravel = (index_dtype(math.prod(shape)),) * 3, Unravel(shape[:-2])
+    at, unravel = (index_dtype(math.prod(shape)),) * 3, unraveller(shape[:-2])
+    crossed = bundle(*[operands[k].dtype for k in crossing])
     sources = tuple(crossing.index(k) if k in crossing else operand for k, operand in enumerate(operands))
     fetch = Routine(_Fetch(operands=tuple(operands[k] for k in crossing), unravel=unravel), at, crossed)
     compute = Routine(_ComputeWithFetched(op=op, operands=sources, unravel=unravel), (*at, crossed), op.dtype)

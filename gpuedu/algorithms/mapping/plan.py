@@ -8,6 +8,7 @@ import numpy as np
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import Recipe, take, take_output
 from gpuedu.algorithms.mapping.layouts import Along, Scalar, launch_map
+from gpuedu.algorithms.replay import replayed
 from gpuedu.algorithms.sequences import Constant, flattened, storing
 from gpuedu.algorithms.tiles import checked_size
 from gpuedu.errors import OperatorError
@@ -34,6 +35,7 @@ class _Applied(Fused):
         return self.op(*args)
 
 
+@replayed
 def transform(
     op: Any,
     *operands: Any,

@@ -4,7 +4,7 @@ from typing import Any
 
 from gpuedu.algorithms.merging.threads import merge_into_registers, merge_path
 from gpuedu.algorithms.tiles import Tile
-from gpuedu.engines.vocabulary import atomic_store, cuda, int32, registers, unroll
+from gpuedu.engines.vocabulary import as_wide_as, atomic_store, cuda, int32, registers, unroll
 
 
 def load_shares(tile: Tile, items: Any, runs: int, shifts: Any, ends: Any, staged: Any) -> None:
@@ -19,10 +19,11 @@ def load_shares(tile: Tile, items: Any, runs: int, shifts: Any, ends: Any, stage
     while r < runs and cuda.threadIdx.x < runs * team:
         i = int32((ends[r - 1] if r else int32(0)) + lane)
         while i < ends[r]:
+            # Reading the last item over again is quicker than guarding each read.
             left, source = int32(ends[r] - i), shifts[r] + i
+            last = as_wide_as(shifts, source + left - 1)
             for k in unroll(tile.per_thread):
-                if int32(k * team) < left:
-                    mine[k] = items[source + k * team]
+                mine[k] = items[min(as_wide_as(shifts, source + k * team), last)]
             for k in unroll(tile.per_thread):
                 if int32(k * team) < left:
                     staged[i + k * team] = mine[k]

@@ -80,7 +80,7 @@ def merge_four_kernel(
     """A block makes one tile of the output, from its share of four runs."""
     staged = shared(items, tile.size)
     starts = shared(int32, tile.threads)
-    shifts, ends = shared(int64, 4), shared(int32, 4)
+    shifts, ends = shared(cuts, 4), shared(int32, 4)
     t = cuda.threadIdx.x
     if t == 0 and not find_shares(tile, cuts, n, width, cuda.blockIdx.x, shifts, ends):
         atomic_store(disagreed, 0, 1)

@@ -13,7 +13,7 @@ from gpuedu.algorithms.merging.threads import (
 )
 from gpuedu.algorithms.tiles import Tile
 from gpuedu.engines.base import Step
-from gpuedu.engines.vocabulary import atomic_store, cuda, int32, int64, registers, shared, unroll
+from gpuedu.engines.vocabulary import atomic_store, cuda, int32, registers, shared, unroll
 
 
 def sort_tiles_kernel(tile: Tile, items: Any, n: int, less: Any, out: Any, disagreed: Any) -> None:
@@ -84,7 +84,7 @@ def merge_kernel(
     staged = shared(items, tile.size)
     starts = shared(int32, tile.threads)
     t = cuda.threadIdx.x
-    shifts, ends = shared(int64, 2), shared(int32, 2)
+    shifts, ends = shared(cuts, 2), shared(int32, 2)
     if t == 0:
         a, b, from_a, count, agree = share_of_tile(tile, cuts, n, width, cuda.blockIdx.x)
         shifts[0], shifts[1], ends[0], ends[1] = a, b - from_a, from_a, count

@@ -1,5 +1,6 @@
 """`ge.merge_sort`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,14 @@ from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.merging.four_way import MERGE_FOUR, PARTITION_FOUR
 from gpuedu.algorithms.merging.kernels import MERGE, PARTITION, SORT_TILES
 from gpuedu.algorithms.orders import default_less
-from gpuedu.algorithms.sequences import Sequence
+from gpuedu.algorithms.replay import replayed
+from gpuedu.algorithms.sequences import Sequence, index_dtype
 from gpuedu.algorithms.sorting import Arguments, Sorting
 from gpuedu.algorithms.tiles import Tile, checked_size, choose_tile, tile_count
+from gpuedu.engines.base import Engine
+from gpuedu.errors import LawError
 from gpuedu.memory.items import packed_size
+from gpuedu.operators.buffers import Buffer
 from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
 
@@ -37,6 +42,7 @@ class _Ties(Sequence):
         return np.bool_(i > 0 and self.less(a, b) == self.less(b, a))
 
 
+@replayed
 def merge_sort(
     keys: Any,
     less: Any = None,
@@ -80,12 +86,12 @@ def on_callers_keys(sorting: Sorting, less: Any) -> Any:
 
 def merge_tile(size: int | None, item_bytes: int, n: int) -> Tile:
     """Large tiles mean fewer rounds. A small input is better spread over more blocks."""
-    most = 23 if n > LARGE else 11
-    tile = choose_tile(size, item_bytes, 4, max(1, min(most, 4 * most // item_bytes + 2)))
+    most, threads = (23, 512) if n > LARGE else (11, 256)
+    tile = choose_tile(size, item_bytes, 4, max(1, min(most, 4 * most // item_bytes + 2)), threads=threads)
     if size is not None or n <= LARGE:
         return tile
     # A four-way merge needs one thread spare. Eight keep the tiles on 32-byte boundaries.
-    return tile._replace(size=(tile.threads - 8) * tile.per_thread)
+    return tile._replace(size=(tile.threads - 8) * tile.per_thread, resident=3)
 
 
 def rounds_for(tile: Tile, tiles: int) -> list[int]:
@@ -106,7 +112,9 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
     tiles = tile_count(n, tile.size)
     rounds = rounds_for(tile, tiles)
     destinations = sorting.destinations(1 + len(rounds))
-    disagreed = job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed")
+    disagreed = (
+        job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed", True)
+    )
     sorting.record("input", "input")
 
     def record(name: str, kind: str, items: Any, run: int) -> None:
@@ -118,7 +126,10 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
     job.launch(SORT_TILES, tiles, tile, items, n, less, out, disagreed)
     record("sort each tile", "sort tiles", out, tile.size)
 
-    cuts, cutters = job.empty(4 * tiles, _INT64, "cuts"), tile._replace(threads=min(tile.threads, 32))
+    cuts, cutters = (
+        job.empty(4 * tiles, index_dtype(2 * n), "cuts"),
+        tile._replace(threads=min(tile.threads, 32)),
+    )
     width = 1  # tiles in a sorted run
     for number, ways in enumerate(rounds, 1):
         partition, merge = (PARTITION, MERGE) if ways == 2 else (PARTITION_FOUR, MERGE_FOUR)
@@ -133,6 +144,13 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
 
     if suspect:
         job.settle()
-        if job.engine.fetch(disagreed)[0]:
-            raise explain_disagreement(job, on_callers_keys(sorting, suspect), sorting.keys, n)
+        try:
+            job.engine.on_host(partial(_require_agreement, job.engine, disagreed))
+        except LawError:
+            raise explain_disagreement(job, on_callers_keys(sorting, suspect), sorting.keys, n) from None
     return sorting.finish()
+
+
+def _require_agreement(engine: Engine, disagreed: Buffer) -> None:
+    if engine.fetch(disagreed)[0]:
+        raise LawError("two cuts of a merge disagree")

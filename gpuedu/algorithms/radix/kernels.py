@@ -32,7 +32,7 @@ class RadixTile(NamedTuple):
     bits: int
     digits: int
     counters: int  # one for each digit in each warp
-    resident: int = 4
+    resident: int = 3
 
 
 def count_kernel(tile: RadixTile, items: Any, n: int, digit_of: Any, counts: Any) -> None:

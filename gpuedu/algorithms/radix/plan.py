@@ -1,5 +1,6 @@
 """`ge.radix_sort`."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.orders import ordered_bits, parts_of
 from gpuedu.algorithms.radix.kernels import COUNT, SCATTER, RadixTile
+from gpuedu.algorithms.replay import replayed
 from gpuedu.algorithms.scanning.plan import addition, scan_into
 from gpuedu.algorithms.sequences import Transformed, index_dtype
 from gpuedu.algorithms.sorting import Arguments, Sorting
@@ -32,6 +34,7 @@ class _Digit(Fused):
         return np.int32(np.uint8(self.bits(item) >> (self.shift & self.widest_shift)) & self.mask)
 
 
+@replayed
 def radix_sort(
     keys: Any,
     *,
@@ -62,24 +65,29 @@ def radix_sort(
 
 def radix_tile(size: int | None, item_bytes: int, bits: int, n: int) -> RadixTile:
     """The tile for these items. The counters take 11 KiB of shared memory at most."""
-    most = 23 if n > 2**21 else 9
+    most = 31 if n > 2**21 else 9
     shape = choose_tile(size, item_bytes, 46, max(1, min(most, 4 * most // item_bytes + 2)))
     lanes = min(WARP, shape.threads)
     warps = tile_count(shape.threads, lanes)
     return RadixTile(shape.size, warps * lanes, shape.per_thread, lanes, bits, 1 << bits, warps << bits)
 
 
+@lru_cache(maxsize=256)
+def _encoders(key: np.dtype) -> list[tuple[Operator, Operator, np.dtype]]:
+    return [(Operator(get), Operator(ordered_bits(dtype)), dtype) for get, dtype in parts_of(key)]
+
+
 def _passes(sorting: Sorting, descending: bool, span: Any, digit_bits: int) -> list[tuple[Routine, int, int]]:
     """For each pass, least important first: the key's ordered bits, and the digit's first bit and width."""
-    parts, passes = parts_of(sorting.key_dtype), []
+    parts, passes = _encoders(sorting.key_dtype), []
     if span is not None and len(parts) != 1:
         raise ValueError(f"bits= needs a key that is one number, and this one is {sorting.key_dtype}")
-    for get, dtype in reversed(parts):
-        encode, width = Operator(ordered_bits(dtype)), 8 * dtype.itemsize
+    for part, encode, dtype in reversed(parts):
+        width = 8 * dtype.itemsize
         low, high = (0, 1 if dtype.kind == "b" else width) if span is None else span
         if not 0 <= low <= high <= width:
             raise ValueError(f"bits must be (low, high) with 0 <= low <= high <= {width}; got {span!r}")
-        function = _Bits(encode=encode, part=Operator(get), key_of=sorting.key_of, descending=descending)
+        function = _Bits(encode=encode, part=part, key_of=sorting.key_of, descending=descending)
         bits = Routine(function, (sorting.items.dtype,), np.dtype(f"u{dtype.itemsize}"))
         passes += [
             (bits, shift, min(digit_bits, high - shift)) for shift in range(low, high, digit_bits) or [0]
@@ -99,7 +107,7 @@ def _sort(sorting: Sorting, passes: list[tuple[Routine, int, int]], tile: RadixT
     for number, ((bits, shift, width), out) in enumerate(
         zip(passes, sorting.destinations(len(passes)), strict=True), 1
     ):
-        if bits is not previous:
+        if job.recorder and bits is not previous:
             job.record("order the key's bits", "bits", {"bits": (Transformed(bits, items), n)})
         unsigned, previous = bits.dtype.type, bits
         top = 8 * bits.dtype.itemsize - 1

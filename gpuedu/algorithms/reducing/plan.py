@@ -1,5 +1,6 @@
 """`ge.reduce`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,17 @@ from gpuedu.algorithms.checks import require_associative
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import take
 from gpuedu.algorithms.reducing.kernels import REDUCE_TILES
+from gpuedu.algorithms.replay import replayed
 from gpuedu.algorithms.sequences import Constant
 from gpuedu.algorithms.tiles import checked_size, choose_tile, tile_count
+from gpuedu.engines.base import Engine
 from gpuedu.memory.items import packed_size
 from gpuedu.memory.records import cast
-from gpuedu.operators.buffers import WIDEST_ACCESS
+from gpuedu.operators.buffers import WIDEST_ACCESS, Buffer
 from gpuedu.operators.functions import Routine
 
 
+@replayed
 def reduce(
     items: Any,
     op: Any,
@@ -41,16 +45,15 @@ def reduce(
         job.record("input", "input", {"items": (source, n)})
         if n == 0:
             return accumulator.start("a reduce of no items")
-        total = reduce_all(job, source, n, combine, tile)
-        if start is not None:
-            with np.errstate(all="ignore"):
-                total = combine(start, total)
-            if job.recorder:
-                job.record("apply init", "init", {"items": (Constant(total, combine.dtype), 1)}, init=start)
+        total = reduce_all(job, source, n, combine, tile, start)
+        if job.recorder and start is not None:
+            job.record("apply init", "init", {"items": (Constant(total, combine.dtype), 1)}, init=start)
         return total
 
 
-def reduce_all(job: Job, items: Any, n: int, op: Routine, size: int | None = None, shown: bool = True) -> Any:
+def reduce_all(
+    job: Job, items: Any, n: int, op: Routine, size: int | None = None, init: Any = None, shown: bool = True
+) -> Any:
     """Reduce rounds of tiles until one total is left, and bring that to the host."""
     item_bytes = packed_size(op.dtype)
     width = max(1, WIDEST_ACCESS // op.dtype.itemsize)
@@ -66,4 +69,12 @@ def reduce_all(job: Job, items: Any, n: int, op: Routine, size: int | None = Non
             )
         items, n = totals, tiles
     job.settle()
-    return cast(job.engine.fetch(items)[0], op.dtype)
+    return job.engine.on_host(partial(_total, job.engine, items, op, init))
+
+
+def _total(engine: Engine, last: Buffer, op: Routine, init: Any) -> Any:
+    total = cast(engine.fetch(last)[0], op.dtype)
+    if init is None:
+        return total
+    with np.errstate(all="ignore"):
+        return op(init, total)

@@ -1,5 +1,6 @@
 """`ge.scan`."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from gpuedu.algorithms.accumulators import accumulate, constant
 from gpuedu.algorithms.checks import require_associative
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import take_output, take_row
+from gpuedu.algorithms.replay import replayed
 from gpuedu.algorithms.scanning.kernels import SCAN, ScanTile
 from gpuedu.algorithms.scanning.lookback import board_size
 from gpuedu.algorithms.sequences import storing
@@ -18,6 +20,7 @@ from gpuedu.operators.buffers import Buffer
 from gpuedu.operators.functions import Operator, Routine
 
 
+@replayed
 def scan(
     items: Any,
     op: Any,
@@ -54,6 +57,7 @@ def scan(
         return job.deliver(result, out)
 
 
+@cache
 def addition(dtype: np.dtype) -> Routine:
     """The sum of two counts."""
     return Routine(Operator(np.add), (dtype, dtype), dtype)

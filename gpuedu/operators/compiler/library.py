@@ -161,8 +161,12 @@ _PURE = (np.iinfo, np.finfo, np.dtype, np.result_type, np.zeros, np.ones, np.ful
 
 def is_library(function: Any) -> bool:
     """Whether a function is known here, so that its own code need not be read."""
-    hashable = type(function).__hash__ is not None and not isinstance(function, Symbol)
-    return hashable and (function in _ALWAYS or function in _SYMBOLIC or function in _PURE)
+    if isinstance(function, Symbol) or not callable(function):
+        return False
+    try:
+        return function in _ALWAYS or function in _SYMBOLIC or function in _PURE
+    except TypeError:  # it has no hash
+        return False
 
 
 def call_library(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

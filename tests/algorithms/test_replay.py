@@ -1,0 +1,99 @@
+"""From the third call of a kind on, a script stands in for the plan. Nothing but the time may change."""
+
+import gc
+
+import numpy as np
+import pytest
+
+import gpuedu as ge
+from gpuedu.algorithms import replay
+from gpuedu.engines.script import Script
+from gpuedu.operators.buffers import Buffer
+from gpuedu.operators.fused import Fused, Weak, parts_in
+from tests.algorithms.samples import assert_same
+
+add = lambda a, b: a + b
+lazy = ge.iterators
+CALLS = {
+    "reduce": lambda x, y: ge.reduce(x, add, 5),
+    "fused": lambda x, y: ge.reduce(lazy.transform(lazy.zip(x, lazy.reverse(y)), lambda p: p[0] * p[1]), add),
+    "scan": lambda x, y: ge.scan(x[1:], add, 0, exclusive=True),
+    "scan in place": lambda x, y: ge.scan(x, add, out=x),
+    "merge": lambda x, y: ge.merge_sort(x, lambda a, b: a % 10 < b % 10, values=y)[1],
+    "radix": lambda x, y: ge.radix_sort(x, values=y, out=(y, x))[1],
+    "transform": lambda x, y: ge.transform(add, x.reshape(200, -1)[::-1], y.reshape(-1, 200).T),
+    "shifted": lambda x, y: ge.transform(add, x[:-1], 2, out=x[1:]),
+}
+
+
+def test_each_pointer_is_found_among_the_words():
+    a, b = Buffer.of(np.zeros((4, 4))[::2, ::2]), Buffer.of(np.zeros(3))
+    fused = Fused(k=np.complex64(1), nested=(Weak(2.5), Fused(a=a, flag=True)), b=b)
+    assert [(fused.words[at], buffer) for at, buffer in parts_in(fused, Buffer, 0)] == [
+        (a.pointer, a),
+        (b.pointer, b),
+    ]
+
+
+@pytest.fixture
+def plays(monkeypatch):
+    monkeypatch.delenv("GPUEDU_ENGINE", raising=False)
+    monkeypatch.setattr(replay, "_scripts", {})
+    played, play = [], Script.play
+    monkeypatch.setattr(Script, "play", lambda *args: (played.append(1), play(*args))[1])
+    return played
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", CALLS)
+def test_a_replay_works_on_the_new_arrays(plays, name):
+    kept = []
+    for seed in range(5):
+        x, y = np.random.default_rng(seed).integers(0, 999, (2, 30_000), "i4")
+        kept.append((ge.xp.asarray(x), ge.xp.asarray(y)))
+        assert_same(ge.to_host(CALLS[name](*kept[-1])), CALLS[name](x, y))
+    assert len(plays) == 3
+
+
+@pytest.mark.gpu
+def test_what_differs_is_never_replayed(plays):
+    x, y, k = ge.xp.arange(4), ge.xp.arange(4) * 10, 1
+    op = lambda a, b: a + b * k
+    for _ in range(3):
+        assert ge.transform(op, x, x).tolist() == [0, 2, 4, 6]
+        assert ge.transform(op, x, 0.0).tolist() == [0, 1, 2, 3]
+        assert ge.transform(op, x[:3], y[:3], out=y[1:].copy()).tolist() == [0, 11, 22]
+    assert ge.transform(op, x, y).tolist() == [0, 11, 22, 33]
+    assert ge.transform(op, x, 1.0).tolist() == [1, 2, 3, 4]
+    k = 2
+    assert ge.transform(op, x, x).tolist() == [0, 3, 6, 9]
+    assert len(plays) == 3
+
+
+@pytest.mark.gpu
+def test_a_replay_still_checks(plays):
+    def root(x):
+        if x < 0:
+            raise ValueError("negative")
+        return x
+
+    less, good = lambda a, b: a < b, ge.xp.arange(5.0)
+    for _ in range(3):
+        ge.merge_sort(good, less), ge.transform(root, good)
+    with pytest.raises(ge.LawError, match="NaN"):
+        ge.merge_sort(ge.xp.asarray([3, 1, np.nan, 2, 0]), less)
+    with pytest.raises(ge.OperatorError, match="negative"):
+        ge.transform(root, -good)
+    assert len(plays) == 4
+    assert ge.transform(root, good).tolist() == good.tolist()
+
+
+@pytest.mark.gpu
+def test_a_script_holds_no_gpu_memory(plays):
+    pool = ge.xp.cuda.MemoryPool()
+    with ge.xp.cuda.using_allocator(pool.malloc):
+        for call in CALLS.values():
+            for _ in range(3):
+                call(ge.xp.ones(30_000, "i4"), ge.xp.ones(30_000, "i4"))
+    gc.collect()
+    assert plays and pool.used_bytes() == 0

@@ -1,0 +1,72 @@
+"""Every kernel compiles for a GPU, with none present."""
+
+import importlib
+import importlib.util
+import pkgutil
+import re
+
+import numpy as np
+import pytest
+
+import gpuedu as ge
+from gpuedu import algorithms
+from gpuedu.algorithms.merging import plan
+from gpuedu.engines import arguments, cpu, jit
+from gpuedu.engines.base import Step
+from tests.algorithms.test_structs import LAYOUTS, filled
+from tests.tools import needs
+
+pytestmark = needs(importlib.util.find_spec("numba_cuda"), "numba-cuda")
+add = lambda a, b: a + b
+
+
+@pytest.fixture
+def ptx(monkeypatch):
+    """The latest PTX of each kernel whose loop the cpu engine has run."""
+    found, launch = {}, cpu.Cpu.launch
+
+    def compiling(self, step, blocks, tile, args):
+        found[step.kernel] = jit.compile_kernel(
+            step.kernel, tuple(map(arguments.type_of, (tile, *args))), (8, 0)
+        )
+        return launch(self, step, blocks, tile, args)
+
+    monkeypatch.setenv("GPUEDU_ENGINE", "cpu")
+    monkeypatch.setattr(cpu.Cpu, "launch", compiling)
+    return found
+
+
+def test_every_kernel_compiles_and_keeps_its_items_in_registers(ptx, monkeypatch):
+    x = np.zeros(6000, "i4")
+    ge.reduce(x, add), ge.scan(x, add), ge.merge_sort(x), ge.radix_sort(x[:9]), ge.histogram(x, 4, (0, 1))
+    ge.transform(add, x, x), ge.transform(add, x.reshape(60, 100), x.reshape(100, 60).T)
+    monkeypatch.setattr(plan, "LARGE", 0)
+    ge.merge_sort(np.zeros(9000, "c16"), lambda a, b: a.real < b.real)
+    modules = [
+        importlib.import_module(m.name)
+        for m in pkgutil.walk_packages(algorithms.__path__, "gpuedu.algorithms.")
+    ]
+    assert set(ptx) == {
+        value.kernel for m in modules for value in vars(m).values() if isinstance(value, Step)
+    }
+    assert [kernel.__name__ for kernel, text in ptx.items() if ".local" in text] == []
+
+
+@pytest.mark.parametrize("layout", ["packed", "odd fields"])
+def test_awkward_structs_compile(ptx, layout):
+    items = filled(LAYOUTS[layout], 9)
+    ge.scan(items, lambda a, b: b), ge.merge_sort(items, tile=4)
+    assert len(ptx) == 4
+
+
+def test_a_reduction_loads_16_bytes_at_a_time(ptx):
+    ge.reduce(np.zeros(8, "f4"), add)
+    assert re.search(r"ld\.global\S*\.v4\.[fbu]32", *ptx.values())
+
+
+@pytest.mark.parametrize("rank", [3, 13, 24])
+def test_a_transforms_scratch_does_not_grow_with_rank(ptx, rank, monkeypatch):
+    monkeypatch.setattr(cpu, "PLAIN_UP_TO", -1)
+    a = np.zeros((2,) * rank, "i1")
+    ge.transform(add, a, a.T)
+    assert not re.search(r"\.shared|\.local", *ptx.values())

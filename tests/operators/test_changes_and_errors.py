@@ -1,0 +1,97 @@
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import gpuedu as ge
+from gpuedu.engines import jit
+
+ONE = np.ones(1, "i4")
+
+
+def test_an_operator_is_what_it_is_now(engine):
+    scope = {"K": 4, "settings": SimpleNamespace(extra=0), "few": np.zeros(2, int), "many": np.zeros(99, int)}
+    exec(
+        "def helper(x, by=1): return x * K * by\ndef op(x): return helper(x) + settings.extra + few[x] + many[x]",
+        scope,
+    )
+    now = lambda: ge.transform(scope["op"], ONE)[0]
+    assert now() == 4
+    scope["K"] = 8
+    assert now() == 8
+    scope["helper"].__defaults__ = (2,)
+    assert now() == 16
+    scope["settings"].extra, scope["few"][1], scope["many"][1] = 100, 1000, 10_000
+    assert now() == 11_116
+    exec("def helper(x): return -x", scope)
+    assert now() == 11_099
+
+
+def test_a_changed_closure_value(engine):
+    k = 1
+    op = lambda x: x * k
+    assert ge.transform(op, ONE).dtype == np.int32
+    k = 1.0
+    assert ge.transform(op, ONE).dtype == np.float64
+
+
+def test_an_unchanged_operator_is_not_compiled_again(compiled):
+    compiles = lambda: jit.compile_loop.cache_info().misses + jit.compile_kernel.cache_info().misses
+    start = compiles()
+    ge.reduce(ONE, lambda a, b: a + b + 9876)
+    first = compiles()
+    ge.reduce(ONE, lambda x, y: x + y + 9876)
+    assert compiles() == first > start
+
+
+SEEN = []
+
+
+def by_text(a):
+    digits = str(a)
+    return len(digits)
+
+
+def noting(a):
+    SEEN.append(a)
+    return a
+
+
+def factorial(a):
+    return 1 if a < 2 else a * factorial(a - 1)
+
+
+@pytest.mark.parametrize(
+    ("op", "source", "remedy"),
+    [
+        (by_text, "digits = str(a)", "x % 10"),
+        (noting, "SEEN.append(a)", "threads"),
+        (factorial, "return 1 if", "loop"),
+    ],
+)
+def test_what_cannot_be_compiled_gets_its_line_and_a_remedy(compiled, op, source, remedy):
+    with pytest.raises(ge.OperatorError) as caught:
+        ge.transform(op, ONE)
+    assert caught.value.line == op.__code__.co_firstlineno + 1
+    assert source in str(caught.value) and remedy in str(caught.value)
+    assert "numba" not in str(caught.value).lower()
+
+
+def test_plain_python_can_print(capsys):
+    ge.reduce([1, 2], lambda a, b: print("joining", a, b) or a + b, check=False, engine="cpu")
+    assert capsys.readouterr().out == "joining 1 2\n"
+
+
+@pytest.mark.parametrize(
+    ("op", "message"),
+    [
+        (lambda x: math.sqrt(x - 5), "ValueError"),
+        (lambda x: (1, 2)[x + 1], "IndexError"),
+        (lambda x: x.value, "value"),
+        (lambda x: None, "None"),
+    ],
+)
+def test_a_failure_is_an_operator_error(engine, op, message):
+    with pytest.raises(ge.OperatorError, match=message):
+        ge.transform(op, ONE)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gpuedu as ge
+
+BROKEN_ORDERS = [
+    ("irreflexive", lambda a, b: a >= b, 5 * np.arange(13) % 13, 1),
+    ("asymmetric", lambda a, b: a != b, [1, 2, 3], 2),
+    ("transitive", lambda a, b: (b - a) % 3 == 1, [0, 1, 2], 3),
+    ("transitive ties", lambda a, b: a < b - 1, [1, 2, 3, 9], 3),
+    ("nan", lambda a, b: a < b, [3, 1, np.nan, 2], 3),
+    ("bool", lambda a, b: int(a > b) - int(a < b), [1, 2], 2),
+    ("transitive", lambda a, b: a - b < 0, np.array([2**31 - 1, -2, 0], "i4"), 3),
+]
+
+
+@pytest.mark.parametrize(("law", "less", "keys", "count"), BROKEN_ORDERS)
+def test_a_broken_order_has_the_smallest_witness_from_the_callers_keys(engine, law, less, keys, count):
+    report = ge.check_comparator(less, keys)
+    assert (report.ok, report.law, len(report.witness)) == (False, law, count)
+    assert {str(x) for x in report.witness} <= {str(x) for x in np.asarray(keys)}
+    with pytest.raises(ge.LawError) as caught:
+        ge.merge_sort(keys, less)
+    assert caught.value.law == law
+
+
+def test_sound_orders_pass():
+    assert ge.check_comparator(lambda a, b: a % 10 < b % 10, np.arange(5000)).ok
+    assert ge.check_comparator(lambda a, b: a < b or (b != b and a == a), [3, np.nan, 1]).ok
+    assert ge.check_comparator(lambda a, b: False, []).ok
+
+
+def test_subtraction_is_refused_before_anything_is_written(engine):
+    items, out = np.array([8, 4, 2, 1]), np.zeros(4, int)
+    for op in (np.subtract, lambda a, b: a - b):
+        with pytest.raises(ge.LawError, match="not associative") as caught:
+            ge.scan(items, op, out=out)
+        assert (caught.value.witness, out.tolist()) == ((8, 4, 2), [0] * 4)
+    assert ge.reduce(items, np.subtract, check=False, tile=2) == 3
+
+
+def test_a_large_input_is_sampled(compiled):
+    items = np.random.default_rng(0).random(2_000_000)
+    with pytest.raises(ge.LawError, match="not associative"):
+        ge.reduce(items, lambda a, b: (a + b) / 2)
+    with pytest.raises(ge.LawError, match="strict"):
+        ge.merge_sort(items, lambda a, b: a <= b)
+
+
+def test_identity_and_commuting():
+    report = ge.check_operator(max, [-3, -1], identity=0)
+    assert (report.law, report.witness) == ("identity", (-3,))
+    assert ge.check_operator(max, [-3.0, -1.0], identity=-np.inf).commutes
+    report = ge.check_operator(lambda a, b: b, [1, 2, 3])
+    assert report.ok and report.commutes is False
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from([16, 32, 64]).flatmap(
+        lambda bits: st.tuples(st.just(bits), st.lists(st.floats(width=bits), max_size=6))
+    )
+)
+def test_rounding_is_never_a_broken_law(case):
+    items = np.array(case[1], f"f{case[0] // 8}")
+    assert ge.check_operator(lambda a, b: a + b, items).ok
+    assert ge.check_operator(lambda a, b: a * b, items).ok
+
+
+def test_badly_scaled_sums_pass_and_small_faults_do_not():
+    assert ge.reduce(np.array([1e8, -1e8, 1], "f4"), lambda a, b: a + b) in (0, 1)
+    assert (
+        ge.check_operator(lambda a, b: a + b * 1.0001, np.array([1.0, 2.0, 3.0], "f4")).law == "associative"
+    )
