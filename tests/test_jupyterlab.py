@@ -1,0 +1,113 @@
+"""A lesson in JupyterLab, in a real browser: open it, run it, move a control, and see the picture change."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+LESSONS = Path(__file__).parents[1] / "notebooks"
+PATIENCE = 120  # seconds for any one thing to happen
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("GPUEDU_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")
+
+
+@contextmanager
+def jupyterlab(folder):
+    """Serve a copy of the lessons on loopback, with none of the user's settings. Gives a lesson's address."""
+    shutil.copytree(LESSONS, folder / "lessons")
+    settings = folder / "JUPYTERLAB_SETTINGS/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text('{"windowingMode": "none"}')  # draw every cell, and not only those in view
+    token, log = secrets.token_hex(16), folder / "server.log"
+    homes = [
+        "JUPYTER_CONFIG",
+        "JUPYTER_DATA",
+        "JUPYTER_RUNTIME",
+        "JUPYTERLAB_SETTINGS",
+        "JUPYTERLAB_WORKSPACES",
+    ]
+    environment = (
+        os.environ | {f"{name}_DIR": str(folder / name) for name in homes} | {"JUPYTER_TOKEN": token}
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "jupyterlab",
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+    ]
+    command += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
+    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            command, cwd=folder / "lessons", env=environment, stdout=output, stderr=output
+        )
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while "is running at" not in log.read_text():
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        (details,) = (folder / "JUPYTER_RUNTIME").glob("jpserver-*.json")
+        port = json.loads(details.read_text())["port"]
+        yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}"
+    finally:
+        server.terminate()
+        server.wait(PATIENCE)
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or missing("Chromium on PATH")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        missing("playwright")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        page = browser.new_page(viewport={"width": 1280, "height": 1000})
+        page.set_default_timeout(1000 * PATIENCE)
+        yield page
+
+
+def run_all(page, address):
+    page.goto(address)
+    page.get_by_text(re.compile(r"\| Idle$")).wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
+
+
+def test_a_lesson_runs_and_its_controls_change_the_picture(page, tmp_path):
+    with jupyterlab(tmp_path) as address:
+        run_all(page, address("00_start_here.ipynb"))
+        widget = page.locator(".jp-OutputArea-output .widget-vbox")
+
+        def picture(words):
+            image = widget.get_by_alt_text(words)
+            image.wait_for()
+            assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") > 300
+            return image.screenshot()
+
+        first = picture("as far as “input”")
+        widget.get_by_title("One step on").click()
+        stepped = picture("as far as “sort each tile”")
+        widget.get_by_label("Follow item").select_option(label="3: 1001")
+        followed = picture("Following item 3")
+        widget.get_by_label("Tile").select_option(label="4")
+        retiled = picture("2 tiles of 4")
+        widget.locator(".widget-play button").first.click()
+        played = picture("as far as “round 1: merge”")
+        assert len({first, stepped, followed, retiled, played}) == 5
+
+        page.locator(".jp-CodeCell .jp-InputPrompt").last.filter(has_text=re.compile(r"\d")).wait_for()
+        assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
