@@ -104,8 +104,8 @@ class Stepper(Explorer):
     ) -> None:
         self.slider = control(w.IntSlider, label, 340, max=0)
         self.play = w.Play(max=0, interval=900, show_repeat=False)
-        self.back = button("◀", "One step back", lambda: self.step(-1))
-        self.forward = button("▶", "One step on", lambda: self.step(1))
+        self.back = button("Back", "One step back", lambda: self.step(-1), 60)
+        self.forward = button("Next", "One step on", lambda: self.step(1), 60)
         w.link((self.slider, "value"), (self.play, "value"))
 
         def draw_frame() -> Scene:
