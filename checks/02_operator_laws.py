@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-import gpuedu as ge
 from gpuedu.course import Exercise, Failure, Wrong, checks
 
 PRIME = 1_000_003
@@ -65,7 +64,7 @@ WITNESS = Exercise(
     name="charge_witness",
     check=checks.satisfies("gives different results in the two groupings", no_witness),
     hints=[
-        "The operator is plain addition until the cap bites. When does it matter *when* it bit?",
+        "The operator is plain addition until the cap bites. Can it matter at which step it bit?",
         "One grouping must lose something at the cap that the other keeps, and the loss must still show at "
         "the end.",
         "Let `a + b` be over 100, and let `c` be negative.",
@@ -98,27 +97,27 @@ IDENTITY = Exercise(
     wrong=[
         Wrong(
             IDENTITIES | {"minimum of uint8": 0},
-            "0 is always the identity",
+            "assuming 0 is always the identity",
             "`min(0, 7)` is 0, so padding with 0 would win every minimum.",
         ),
         Wrong(
             IDENTITIES | {"minimum of uint8": np.inf},
-            "the identity need not fit the type",
+            "assuming the identity need not fit the type",
             "The padding is stored as a uint8, which has no infinity.",
         ),
         Wrong(
             IDENTITIES | {"maximum of float32": 0},
-            "every item is positive",
+            "assuming every item is positive",
             "`max(0, -3.0)` is 0, which is not one of the items.",
         ),
         Wrong(
             IDENTITIES | {"maximum of float32": np.finfo(np.float32).min},
-            "the lowest finite float is the lowest float",
+            "assuming the lowest finite float is the lowest float",
             "An item can be lower still, and then the padding wins.",
         ),
         Wrong(
             IDENTITIES | {"bitwise_and of uint8": 1},
-            "a bitwise and is a logical one",
+            "assuming a bitwise and is a logical one",
             "`1 & 6` is 0. Each of the eight bits is combined on its own.",
         ),
         Wrong(
@@ -133,11 +132,7 @@ ROUNDING = Exercise(
     id="laws-rounding",
     title="Predict the rounding",
     name="excess",
-    check=checks.value(
-        {"loop": 0, "tree": 6},
-        reveal=False,
-        picture=lambda _: ge.trace(ge.reduce, np.float32([2**24] + [1] * 7), np.add, tile=2, engine="cpu"),
-    ),
+    check=checks.value({"loop": 0, "tree": 6}, reveal=False),
     hints=[
         "What is the loop's total after its first addition? So what is it after the second?",
         "Every addition is rounded, not only the last. Small numbers survive if they meet each other first.",
@@ -146,17 +141,17 @@ ROUNDING = Exercise(
     wrong=[
         Wrong(
             {"loop": 7, "tree": 7},
-            "floats add exactly",
+            "assuming floats add exactly",
             "`2**24 + 7` is odd, so a float32 cannot even hold it.",
         ),
         Wrong(
             {"loop": 8, "tree": 8},
-            "only the final total is rounded",
+            "assuming only the final total is rounded",
             "Each addition's result is stored as a float32 before the next one sees it.",
         ),
         Wrong(
             {"loop": 0, "tree": 0},
-            "the grouping makes no difference",
+            "assuming the grouping makes no difference",
             "In the tree, most of the 1s are added to each other before they meet the large number.",
         ),
     ],
@@ -220,7 +215,7 @@ MEAN = Exercise(
         ),
         Wrong(
             lambda a, b: ((a.mean * a.count + b.mean * b.count) / (a.count + b.count), a.count + b.count),
-            "two empty groups never meet",
+            "assuming two empty groups never meet",
             "In a tree they can. Then 0 / 0 is NaN, and NaN spoils every round after it.",
         ),
     ],
@@ -248,7 +243,7 @@ BEST_STRETCH = Exercise(
     wrong=[
         Wrong(
             lambda a, b: joined(a, b, best=max(a.best, b.best)),
-            "the winner lies in one half",
+            "assuming the winner lies in one half",
             "It can cross the join. That is what `tail` and `head` are kept for.",
         ),
         Wrong(

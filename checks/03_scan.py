@@ -56,7 +56,7 @@ PREDICT = Exercise(
         Wrong(
             STAGES | {"carries": [9, 31, 39]},
             "inclusive for exclusive",
-            "Those are the sums up to the *end* of each tile. A carry stops before the tile begins.",
+            "Those are the sums up to the end of each tile. A carry stops before the tile begins.",
         ),
         Wrong(
             STAGES | {"carries": [0, 9, 22]},
@@ -157,7 +157,7 @@ RESTART = Exercise(
     ),
     hints=[
         "If a customer starts somewhere in `b`, how much of `a.total` should be in the result?",
-        "The result stands for both stretches, so its flag must say whether *either* had a start.",
+        "The result stands for both stretches, so its flag must say whether either had a start.",
         "The flag is `a.starts or b.starts`. The total is `b.total` if `b.starts`, and otherwise the sum.",
     ],
     wrong=[

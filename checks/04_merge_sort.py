@@ -133,12 +133,12 @@ PREDICT = Exercise(
     wrong=[
         Wrong(
             STAGES | {"after round 1": [2, 4, 7, 9, 1, 8, 3, 6, 0, 5]},
-            "one merge a round",
+            "assuming one merge a round",
             "The merges of a round share nothing, so they all happen at once.",
         ),
         Wrong(
             STAGES | {"after round 1": [2, 4, 7, 9, 0, 1, 3, 5, 6, 8]},
-            "the odd run joins its neighbours",
+            "assuming the odd run joins its neighbours",
             "A merge takes two runs. The fifth waits for a later round.",
         ),
         Wrong(
@@ -148,7 +148,7 @@ PREDICT = Exercise(
         ),
         Wrong(
             STAGES | {"rounds": 4},
-            "the rounds start from single items",
+            "assuming the rounds start from single items",
             "They start from sorted tiles, and each round halves the number of runs.",
         ),
     ],
@@ -179,7 +179,7 @@ STABLE = Exercise(
         ),
         Wrong(
             larger_first,
-            "swapping the arguments is enough",
+            "assuming swapping the arguments is enough",
             "`less(b[j], a[i])` is the right question, but a yes means that B's item goes first.",
         ),
     ],
@@ -251,7 +251,7 @@ PATH = Exercise(
         ),
         Wrong(
             lambda a, b, k: min(len(a), (k + 1) // 2),
-            "the two runs take turns",
+            "assuming the two runs take turns",
             "That depends on the keys: all of A may come before any of B.",
         ),
     ],
@@ -279,7 +279,7 @@ SHARES = Exercise(
     wrong=[
         Wrong(
             lambda cuts, size, total: slices(cuts, size, size * (len(cuts) - 1)),
-            "the last share is full",
+            "assuming the last share is full",
             "It ends at `total`. A whole `size` would read beyond the end of B.",
         ),
         Wrong(

@@ -87,17 +87,17 @@ LOST_VALUE = Exercise(
     wrong=[
         Wrong(
             KEPT | {"with <=": ["cat", "ant", "bee"]},
-            "<= sorts as < does",
+            "assuming <= sorts as < does",
             "The keys end up the same. But `9 <= 9` is true, so the padding trades places with an item.",
         ),
         Wrong(
             KEPT | {"with <": ["ant", "bee", "cat"]},
-            "the values stay where they were",
+            "assuming the values stay where they were",
             "Each value moves with its key, and the cat has the smallest.",
         ),
         Wrong(
             KEPT | {"with <=": ["cat", "bee", "bee"]},
-            "the padding copies the largest item",
+            "assuming the padding copies the largest item",
             "It copies only the largest key. Its value is the first one.",
         ),
     ],
@@ -217,7 +217,7 @@ FRACTIONS = Exercise(
     wrong=[
         Wrong(
             lambda a, b: a.top / a.bottom < b.top / b.bottom,
-            "a float is exact enough",
+            "assuming a float is exact enough",
             "Two different fractions can round to one float64, and then they tie. Multiply instead.",
         ),
         Wrong(

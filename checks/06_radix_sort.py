@@ -34,18 +34,18 @@ def in_order_of_bits(convert, keys):
         raise TypeError(f"the result must be uint32, and is {bits.dtype}")
     if not np.array_equal(bits, convert(keys)):
         raise ValueError("a key's result must not depend on the other keys in the array")
-    return as_written(keys[np.argsort(bits, kind="stable")])
+    return keys[np.argsort(bits, kind="stable")]
 
 
-def as_written(keys):
-    """Floats as text, in which -0.0 is not 0.0, and no two neighbours are alike."""
-    return [str(key) for key in keys] if keys.dtype.kind == "f" else keys
+def same_bits(got, expected):
+    return isinstance(got, np.ndarray) and got.tobytes() == expected.tobytes()
 
 
 def keeps_the_order(keys, edges):
     return checks.function(
         keys,
-        expect=lambda keys: as_written(np.sort(keys, kind="stable")),
+        expect=lambda keys: np.sort(keys, kind="stable"),
+        equal=same_bits,
         sizes=[4, 9, 17, 33],
         edges=edges,
         probe=in_order_of_bits,
@@ -121,12 +121,12 @@ PREDICT = Exercise(
     wrong=[
         Wrong(
             {"counts": [2, 2, 1, 2], "keys": [3, 1, 6, 4, 9, 13, 14]},
-            "the highest digit goes first",
+            "assuming the highest digit goes first",
             "The last pass has the last word, so the most important digit is left for that.",
         ),
         Wrong(
             FIRST_PASS | {"keys": [4, 1, 9, 13, 6, 14, 3]},
-            "a pass sorts its ties",
+            "assuming a pass sorts its ties",
             "It sees one digit and no more. Keys with the same digit stay in the order that they came.",
         ),
     ],
@@ -187,7 +187,7 @@ SIGNED = Exercise(
     wrong=[
         Wrong(
             lambda keys: keys.view(np.uint32),
-            "signed bits sort as unsigned ones do",
+            "assuming signed bits sort as unsigned ones do",
             "A negative number has its top bit set, so as a uint32 it is larger than any positive one.",
         ),
         Wrong(
@@ -258,12 +258,12 @@ FLOAT_BITS = Exercise(
     wrong=[
         Wrong(
             lambda keys: keys.view(np.uint32) ^ SIGN,
-            "a float is signed as an integer is",
+            "assuming a float is signed as an integer is",
             "A float keeps its sign apart from its size, so the negatives are in reverse order.",
         ),
         Wrong(
             lambda keys: np.where(np.signbit(keys), ~keys.view(np.uint32), keys.view(np.uint32) | SIGN),
-            "-0.0 is less than 0.0",
+            "assuming -0.0 is less than 0.0",
             "They are equal, so a stable sort must leave them in their order. Decide by `keys < 0`.",
         ),
         Wrong(

@@ -95,12 +95,12 @@ OFFSETS = Exercise(
     wrong=[
         Wrong(
             {"offsets": [0, 1, 9, 11, 15], "size": 16},
-            "fields follow each other with no gaps",
+            "assuming fields follow each other with no gaps",
             "That is NumPy's default, but a compiler starts each field at a multiple of its size.",
         ),
         Wrong(
             {"offsets": [0, 8, 16, 24, 32], "size": 40},
-            "every field gets the widest slot",
+            "assuming every field gets the widest slot",
             "A field needs only its own alignment. A 4-byte float may start at any multiple of 4.",
         ),
         Wrong(
@@ -124,12 +124,12 @@ REORDER = Exercise(
     wrong=[
         Wrong(
             list(HIT),
-            "the compiler will reorder the fields",
+            "assuming the compiler will reorder the fields",
             "It never does: fields lie in the order that you wrote them.",
         ),
         Wrong(
             ["time", "pulse", "seen", "layer", "noisy", "cell"],
-            "only the widest fields need care",
+            "assuming only the widest fields need care",
             "A 2-byte or 4-byte field leaves a gap too, when it comes after a 1-byte one.",
         ),
     ],
@@ -193,7 +193,7 @@ KEEP_LAYOUT = Exercise(
         ),
         Wrong(
             lambda dtype: rebuilt(dtype, aligned=True),
-            "alignment will give the same offsets",
+            "assuming alignment will give the same offsets",
             "Only if the writer used that same rule and reserved nothing. Copy the offsets.",
         ),
         Wrong(
@@ -219,12 +219,12 @@ COMPLEX = Exercise(
     wrong=[
         Wrong(
             np.dtype(list(WAVE.items()), align=True),
-            "align=True is CUDA's rule",
+            "assuming align=True is CUDA's rule",
             "It is the host compiler's rule, which aligns a complex number only like its real part.",
         ),
         Wrong(
             np.dtype(list(WAVE.items())),
-            "fields follow each other with no gaps",
+            "assuming fields follow each other with no gaps",
             "NumPy packs a list of fields. The compiler aligns each one.",
         ),
         Wrong(
@@ -256,17 +256,17 @@ SECTORS = Exercise(
     wrong=[
         Wrong(
             lambda itemsize, offset, size: size,
-            "only the wanted bytes are fetched",
+            "assuming only the wanted bytes are fetched",
             "That holds for a field in an array of its own. In a struct, its neighbours come with it.",
         ),
         Wrong(
             lambda itemsize, offset, size: itemsize,
-            "whole records are fetched",
+            "assuming whole records are fetched",
             "In a struct of more than 32 bytes, a sector that holds nothing wanted is skipped.",
         ),
         Wrong(
             lambda itemsize, offset, size: len({(lane * itemsize + offset) // 32 for lane in range(32)}),
-            "a field lies in one sector",
+            "assuming a field lies in one sector",
             "An aligned field does. A packed one can start in one sector and end in the next.",
         ),
     ],

@@ -85,7 +85,7 @@ COUNT_BYTES = Exercise(
         ),
         Wrong(
             BYTES | {"fused": 12},
-            "a lazy result is stored",
+            "assuming a lazy result is stored",
             "Each square goes straight into the thread's running sum. It is never written to memory.",
         ),
         Wrong(
@@ -187,12 +187,12 @@ SEGMENTS = Exercise(
     wrong=[
         Wrong(
             lambda readings, offsets: np.maximum(highest(readings, offsets), 0),
-            "init is only for empty segments",
+            "assuming init is only for empty segments",
             "It takes part in all of them, and 0 is warmer than a frost.",
         ),
         Wrong(
             lambda readings, offsets: ge.segmented_reduce(readings, offsets, np.maximum, engine="cpu"),
-            "no segment is empty",
+            "assuming no segment is empty",
             "A maximum of nothing has no value of its own, so `init` has to supply one.",
         ),
     ],
@@ -261,7 +261,7 @@ RUN_LENGTHS = Exercise(
     wrong=[
         Wrong(
             lambda items: np.unique(items, return_counts=True),
-            "equal items are one run, wherever they are",
+            "assuming equal items are always one run",
             "That is a histogram. A value that comes back later starts a new run.",
         ),
         Wrong(

@@ -111,7 +111,7 @@ VIEW_STRIDES = Exercise(
     wrong=[
         Wrong(
             predicted(0, (5, 1)),
-            "a view is laid out afresh",
+            "assuming a view is laid out afresh",
             "Those are a copy's strides. A view's rows stay where they were in `block`, 20 items apart.",
         ),
         Wrong(
@@ -121,7 +121,7 @@ VIEW_STRIDES = Exercise(
         ),
         Wrong(
             predicted(2, (40, 5, 1)),
-            "a stride cannot be negative",
+            "assuming a stride cannot be negative",
             "It can. A reversed axis starts at its far end, and steps backwards.",
         ),
         Wrong(
@@ -157,12 +157,12 @@ OFFSET = Exercise(
     wrong=[
         Wrong(
             lambda i, shape, strides: i,
-            "every array is contiguous",
+            "assuming every array is contiguous",
             "`i` counts in the output's order. The input's items lie wherever its strides put them.",
         ),
         Wrong(
             lambda i, shape, strides: np.dot(np.unravel_index(i, shape, order="F"), strides),
-            "the first axis changes fastest",
+            "assuming the first axis changes fastest",
             "In C order it is the last. Peel the axes off from last to first.",
         ),
         Wrong(
@@ -198,7 +198,7 @@ TRANSPOSE = Exercise(
         ),
         Wrong(
             lambda strides, axes: strides[::-1],
-            "a transpose always reverses the axes",
+            "assuming a transpose always reverses the axes",
             "`.T` does, but `axes` can ask for any order.",
         ),
     ],
@@ -273,7 +273,7 @@ COLLAPSE = Exercise(
     wrong=[
         Wrong(
             lambda shape, strides: merging(shape, strides, lambda outer, n, step: (outer, step) == (n, 1)),
-            "only contiguous axes merge",
+            "assuming only contiguous axes merge",
             "Evenly spaced is enough, whatever the spacing. Test `outer == length * stride`.",
         ),
         Wrong(

@@ -35,7 +35,11 @@ def hides_the_bug(x):
         return "Give a whole number, below 20 million in size."
     if float(np.float32(x)) != float(x):
         return None
-    cause = "a small number shows narrowing" if abs(x) < 2**24 else "every large number is rounded"
+    cause = (
+        "assuming a small number shows narrowing"
+        if abs(x) < 2**24
+        else "assuming every large number is rounded"
+    )
     return Failure(f"A float32 holds {int(x)} exactly, so the test would pass.", misconception=cause)
 
 
@@ -71,27 +75,27 @@ RESULT_TYPES = Exercise(
     wrong=[
         Wrong(
             TYPES | {"uint8 + uint8": np.uint16},
-            "the result widens so as not to overflow",
+            "assuming the result widens so as not to overflow",
             "Promotion looks only at the operands' types. Two uint8s give a uint8, which wraps.",
         ),
         Wrong(
             TYPES | {"float32 * 0.1": np.float64},
-            "a Python float is a float64",
+            "assuming a Python float is a float64",
             "It is in C, and in a Numba kernel. In NumPy 2 a literal is weak, and takes the array's width.",
         ),
         Wrong(
             TYPES | {"float32 + int32": np.float32},
-            "a float holds any integer",
+            "assuming a float holds any integer",
             "That is C's rule. NumPy widens, because a float32 cannot hold 16,777,217.",
         ),
         Wrong(
             TYPES | {"complex64 * float64": np.complex64},
-            "complex64 has 64-bit parts",
+            "assuming complex64 has 64-bit parts",
             "The 64 counts both parts. Each is a float32, which is too narrow for a float64.",
         ),
         Wrong(
             TYPES | {"uint64 + int64": np.int64},
-            "two integers always give an integer",
+            "assuming two integers always give an integer",
             "No integer type holds both 2**64 - 1 and -1, so NumPy turns to a float.",
         ),
     ],
@@ -152,12 +156,12 @@ PRODUCT = Exercise(
     wrong=[
         Wrong(
             lambda a, b: (a.x * b.x, a.y * b.y),
-            "complex numbers multiply part by part",
+            "assuming complex numbers multiply part by part",
             "They add that way. In a product, each part of one meets both parts of the other.",
         ),
         Wrong(
             lambda a, b: (a.x * b.x + a.y * b.y, a.x * b.y + a.y * b.x),
-            "i times i is 1",
+            "assuming i times i is 1",
             "It is -1, so `a.y * b.y` is subtracted.",
         ),
     ],
@@ -176,12 +180,12 @@ TELLTALE = Exercise(
     wrong=[
         Wrong(
             1_000_001,
-            "a small number shows narrowing",
+            "assuming a small number shows narrowing",
             "Every whole number that needs at most 24 binary digits is exact in a float32.",
         ),
         Wrong(
             19_000_000,
-            "every large number is rounded",
+            "assuming every large number is rounded",
             "This one is large enough, but it ends in a binary 0, which a float32 need not store.",
         ),
     ],
@@ -214,7 +218,7 @@ SCALE = Exercise(
     wrong=[
         Wrong(
             lambda z, x: z * x.astype(z.real.dtype),
-            "the complex operand decides the type",
+            "assuming the complex operand decides the type",
             "Being complex does not make it wider. A float64 has more digits than a part of a complex64.",
         ),
         Wrong(
@@ -224,7 +228,7 @@ SCALE = Exercise(
         ),
         Wrong(
             lambda z, x: z.astype(np.complex128) * x,
-            "the widest type is always right",
+            "assuming the widest type is always right",
             "complex64 with float32 stays complex64, which is half the bytes to move.",
         ),
     ],
@@ -260,12 +264,12 @@ ELAPSED = Exercise(
     wrong=[
         Wrong(
             lambda start, stop: stop - start,
-            "an unsigned difference can be negative",
+            "assuming an unsigned difference can be negative",
             "It cannot: -30 comes out as 4294967266. The bits are right, so read them as signed.",
         ),
         Wrong(
             lambda start, stop: np.int64(stop) - np.int64(start),
-            "widening always helps",
+            "assuming widening always helps",
             "The counter has wrapped, and only a subtraction that wraps the same way undoes that.",
         ),
     ],

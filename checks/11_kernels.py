@@ -60,7 +60,7 @@ AMPLIFY = Exercise(
         ),
         Wrong(
             one_each,
-            "there is always a thread for each item",
+            "assuming there is always a thread for each item",
             "Here there may be fewer, and then each thread has to take several samples.",
         ),
         Wrong(
@@ -141,7 +141,7 @@ VOTES = Exercise(
         ),
         Wrong(
             never_zeroed,
-            "shared memory starts at zero",
+            "assuming shared memory starts at zero",
             "It holds whatever the last kernel left there. Zero it, and then wait at a barrier.",
         ),
     ],
@@ -189,12 +189,12 @@ BLOCK_SUMS = Exercise(
     wrong=[
         Wrong(
             summing(leaves_early=True, fills_its_slot=False),
-            "a thread with no item has nothing to do",
+            "assuming a thread with no item has nothing to do",
             "The others wait for it at the barrier, and they read its slot.",
         ),
         Wrong(
             summing(leaves_early=False, fills_its_slot=False),
-            "shared memory starts at zero",
+            "assuming shared memory starts at zero",
             "The barriers are mended. But the tree reads all 32 slots, so the spare ones must be set to 0.",
         ),
         Wrong(
@@ -250,7 +250,7 @@ BLOCK_SCAN = Exercise(
     wrong=[
         Wrong(
             scanning(barrier_inside=False),
-            "one barrier a step is enough",
+            "assuming one barrier a step is enough",
             "It keeps a step's writes from the next step's reads. Within a step, a slot is still read by one "
             "thread while another writes it.",
         ),

@@ -117,7 +117,7 @@ LIMIT = Exercise(
     wrong=[
         Wrong(
             lambda n, reads, writes, bandwidth: gigabytes(n, reads) / bandwidth * 1000,
-            "writing is free",
+            "assuming writing is free",
             "The output goes over the same bus as the input.",
         ),
         Wrong(
@@ -163,7 +163,7 @@ TIMER = Exercise(
         ),
         Wrong(
             timer(warm_ups=1, repeats=10),
-            "a mean hides an outlier",
+            "an outlier drags the mean",
             "One long hold-up drags a mean with it. Time each launch on its own, and take the median.",
         ),
     ],
@@ -188,12 +188,12 @@ ANY_ORDER = Exercise(
     wrong=[
         Wrong(
             lambda a, b: a if a.heat >= b.heat else b,
-            "the first argument is the earlier item",
+            "assuming the first argument is the earlier item",
             "In `cuda.compute`'s reduction it need not be. Compare the days themselves.",
         ),
         Wrong(
             lambda a, b: a if a.heat > b.heat else b,
-            "a strict comparison makes it commute",
+            "assuming a strict comparison makes it commute",
             "Now a tie always goes to `b`, which depends on the order just as much.",
         ),
         Wrong(
@@ -232,7 +232,7 @@ PORT = Exercise(
         ),
         Wrong(
             lambda sizes: np.array(before_each(sizes)).astype(np.uint32),
-            "unsigned is wide enough",
+            "assuming unsigned is wide enough",
             "That only moves the limit from 2 GB to 4 GB.",
         ),
     ],
@@ -275,7 +275,7 @@ MEDIANS = Exercise(
         ),
         Wrong(
             lambda stations, rain: by_station(stations, rain, lambda x: np.sort(x)[len(x) // 2]),
-            "an even count has one middle",
+            "assuming an even count has one middle",
             "It has two, and the median is their mean.",
         ),
         Wrong(

@@ -99,12 +99,15 @@ def _tell_outcome(outcome: Any, out: Path) -> None:
         "Look at these yourself",
         [f"{r.name}: {'; '.join([r.status, *r.problems[:1]])}" for r in outcome.rows if r.review],
     )
+    _tell("Few handed these in, but they count for all. If they were not set, use --only", outcome.rare)
     _tell("Not taken as anyone's work", outcome.ignored)
 
 
 def _tell_filled(filled: Any) -> None:
     if filled.scaled_to:
         typer.echo(f"They are scaled to the column's {filled.scaled_to:g} points.")
+    if filled.unscaled:
+        typer.echo(f"Not scaled, as the export does not say what they are out of: {len(filled.unscaled)}.")
     _tell("Could not be matched to one row", filled.unmatched)
     _tell("Left for you to mark", filled.held_back)
     _tell("Excused, and left so", filled.excused)

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import inspect
 import linecache
 import re
 import sys
@@ -62,9 +63,13 @@ class Namespace:
         exec(compile(module, name, "exec", dont_inherit=True), self.variables)
 
     def answer(self, exercise_id: str, name: str) -> Any:
-        """The last value of the answer's variable; or, if a learner used another name, what they checked."""
-        value = self.variables.get(name)
-        return self.checked.get(exercise_id) if is_blank(value) else value
+        """The last value of the answer's variable, or else what the learner checked.
+
+        They may have used another name, or have reused this one for a result, as in `depth = depth(9)`.
+        """
+        value, checked = self.variables.get(name), self.checked.get(exercise_id)
+        reused = inspect.isfunction(checked) and not callable(value)
+        return checked if is_blank(value) or reused else value
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:

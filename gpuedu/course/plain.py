@@ -76,7 +76,7 @@ def _encode(value: Any) -> Any:
     if isinstance(value, type) and issubclass(value, np.generic | int | float | complex):
         value = np.dtype(value)
     elif isinstance(value, type | Layout) and isinstance(getattr(value, "dtype", None), np.dtype):
-        value = value.dtype  # type: ignore[attr-defined]
+        value = value.dtype  # type: ignore[union-attr]
     match value:
         case np.dtype() if not value.hasobject:
             return ["dtype", _encode_dtype(value)]

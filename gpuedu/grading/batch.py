@@ -4,6 +4,7 @@ import compileall
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -22,13 +23,17 @@ from gpuedu.grading.runner import Settings
 
 @dataclass(frozen=True)
 class Outcome:
-    """`reused` counts the students whose marks were kept from an earlier run."""
+    """`reused` counts the students whose marks were kept from an earlier run.
+
+    `rare` lists the sheets that count although nobody asked for them and most students lack them.
+    """
 
     rows: list[Row]
     sheets: list[str]
     isolation: Isolation
     reused: int
     ignored: list[str]
+    rare: list[str]
 
 
 def grade(
@@ -71,7 +76,9 @@ def grade(
                 pool.shutdown(cancel_futures=True)
                 raise
 
-    sheets = wanted if only else sorted(store.handed_in)
+    # A file that only resembles a sheet does not make the whole class owe that sheet.
+    handed_in = Counter(store.handed_in[True] or store.handed_in[False])
+    sheets = wanted if only else sorted(handed_in)
     if not sheets:
         problem = "; ".join(store.load(students[0])["problems"])
         raise GradingError(
@@ -86,7 +93,8 @@ def grade(
 
     rows = reports.write_all(out, results(), course, sheets, settings)
     store.forget_all_but(students)
-    return Outcome(rows, sheets, isolation, len(store.reused), ignored)
+    rare = [sheet for sheet in sheets if not only and 2 * handed_in[sheet] <= max(handed_in.values())]
+    return Outcome(rows, sheets, isolation, len(store.reused), ignored, rare)
 
 
 class _Store:
@@ -105,7 +113,7 @@ class _Store:
         for path in sources:
             digest.update(path.read_bytes())
         self._salt = digest.hexdigest()
-        self.handed_in: set[str] = set()
+        self.handed_in: dict[bool, list[str]] = {True: [], False: []}  # by whether it is certain
         self.reused: list[str] = []
 
     def mark(self, student: intake.Student) -> None:
@@ -114,7 +122,7 @@ class _Store:
             digest, kept = work.digest(self._salt), self.load(student)
             if kept.get("digest") == digest:
                 self.reused.append(student.name)
-                self.handed_in.update(kept["sheets"])
+                self._count(kept)
                 return
             result = marks.mark_work(work, self._course, self._sheets, self._settings)
             if all(each["status"] != "fault" for each in marks.exercises_of(result).values()):
@@ -122,8 +130,12 @@ class _Store:
         except Exception as error:
             problem = f"a fault in the grader: {type(error).__name__}: {error}"
             result = {"sheets": {}, "problems": [problem], "fault": True}
-        self.handed_in.update(result["sheets"])
+        self._count(result)
         files.write(self._path(student), json.dumps({"format": reports.FORMAT, **result}))
+
+    def _count(self, result: marks.Json) -> None:
+        for name, sheet in result["sheets"].items():
+            self.handed_in[sheet["certain"]].append(name)
 
     def load(self, student: intake.Student) -> marks.Json:
         try:

@@ -2,12 +2,14 @@
 
 import ast
 import codecs
+import contextlib
 import json
 import re
 import tokenize
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from statistics import fmean
 
 from gpuedu.course.cells import as_python, parse
 from gpuedu.course.folder import Course
@@ -87,22 +89,33 @@ def prepare(sources: Sequence[str]) -> list[Cell]:
     return cells
 
 
+def functions_in(cells: Sequence[Cell]) -> dict[str, str]:
+    """The last definition of each function, in a form that ignores spacing and comments."""
+    statements = (statement for cell in cells for statement in cell.statements or ())
+    found = {}
+    for statement in statements:
+        if isinstance(statement, ast.FunctionDef):
+            with contextlib.suppress(RecursionError):
+                found[statement.name] = ast.dump(statement)
+    return found
+
+
 def sheets_in(sources: Sequence[str], course: Course) -> dict[str, bool]:
     """The sheets that this code answers, each with whether that is certain.
 
-    A sheet is known by the ids that it checks, or failing that by the answers that it defines.
+    A sheet is known by the ids that it checks, or failing that by the answers that it defines. It is certain
+    if half its exercises are there: a stray check, or a variable with an answer's name, is not.
     """
     code = "\n".join(sources)
     quoted = set(re.findall(r"""(?:check|hint)\(\s*(?:exercise_id\s*=\s*)?["']([\w-]+)["']""", code))
-    if checked := [s for s in course.sheets if any(each.id in quoted for each in course.exercises(s))]:
-        return dict.fromkeys(checked, True)
     defined = set(re.findall(r"\b(?:def|class) +(\w+)", code) + re.findall(r"\b(\w+) *=(?!=)", code))
     shares = {
-        sheet: sum(each.name in defined for each in course.exercises(sheet)) / len(course.exercises(sheet))
+        sheet: fmean(each.id in quoted or each.name in defined for each in course.exercises(sheet))
         for sheet in course.sheets
     }
+    checked = [sheet for sheet in shares if any(each.id in quoted for each in course.exercises(sheet))]
     best = max(shares.values(), default=0)
-    return {sheet: share >= 0.5 for sheet, share in shares.items() if share == best > 0}
+    return {sheet: share >= 0.5 for sheet, share in shares.items() if sheet in checked or share == best > 0}
 
 
 def _notebook_cells(text: str) -> list[str]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from gpuedu.grading.process import GradingError
@@ -24,6 +25,7 @@ class Filled:
     content: bytes = b""
     count: int = 0
     scaled_to: float | None = None
+    unscaled: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     unmatched: list[str] = field(default_factory=list)
     held_back: list[str] = field(default_factory=list)
@@ -54,6 +56,14 @@ class Gradebook:
         self._column = self._pick(column)
         self.column = self._titles[self._column]
         self._people = [row for row in range(self._top + 1, len(self._table.rows)) if self._ids(row)]
+        if not self._people:
+            raise GradingError(f"{path} lists no students under its {self.system} header")
+        for line in self._people:
+            if (most := self._out_of(line)) and _number(most) is None:
+                raise GradingError(
+                    f"{path} says that {self.column!r} is out of {most!r} for {self._name(line)}. Make that "
+                    "a number, so that the marks can be scaled to it."
+                )
 
     def fill(self, rows: Sequence[Row]) -> Filled:
         """Write each total in its student's row, scaled if the column is out of another number."""
@@ -88,7 +98,9 @@ class Gradebook:
             scale = _number(most) or row.max
             filled.scaled_to = scale if scale != row.max else filled.scaled_to
             mark = f"{round(row.total * scale / row.max, 2):g}"
-            if _number(before) not in (None, float(mark)):
+            if not _number(most):
+                filled.unscaled.append(row.name)
+            if any(map(str.isdigit, before)) and _number(before) != float(mark):
                 filled.replaced.append(row.name)
             self._table.set(line, self._column, mark.replace(".", self._decimal_mark(most)))
             filled.count += 1
@@ -126,9 +138,17 @@ class Gradebook:
             return self._table.get(line, self._index("maximum grade", self._column + 1))
         if self.system == "Blackboard":
             return next(iter(re.findall(rf"\[[^\]]*?({_NUMBER})[^\]]*\]\s*\|", self.column)), "")
-        lines = range(self._top + 1, len(self._table.rows))
-        possible = (row for row in lines if "points possible" in map(str.casefold, self._table.values(row)))
-        return next((self._table.get(row, self._column) for row in possible), "")
+        return self._points_possible
+
+    @cached_property
+    def _points_possible(self) -> str:
+        """From Canvas's row of that name. In any language, it is above the students and has a number here."""
+        for row in range(self._top + 1, len(self._table.rows)):
+            value = self._table.get(row, self._column)
+            named = "points possible" in map(str.casefold, self._table.values(row))
+            if named or (row < self._people[0] and _number(value) is not None):
+                return value
+        return ""
 
     def _index(self, title: str, default: int) -> int:
         return next((i for i, each in enumerate(self._titles) if each.casefold() == title), default)
@@ -193,4 +213,4 @@ def _words(name: str) -> str:
 def _number(text: str) -> float | None:
     if re.fullmatch(r"\d{1,3}[.,]\d{3}[.,]\d\d", text):  # with a thousands separator
         text = re.sub("[.,]", "", text, count=1)
-    return float(text.replace(",", ".")) if re.fullmatch(_NUMBER, text) else None
+    return float(text.replace(",", ".")) if re.fullmatch(rf"{_NUMBER}([eE][-+]?\d\d?)?", text) else None

@@ -103,6 +103,7 @@ def mark_work(work: Work, course: Course, sheets: Sequence[str], settings: runne
         if len(ranks) > 1:
             why = "the best of the latest attempt" if len(copies) > 1 else "the latest"
             best["notes"].insert(0, f"{len(ranks)} files hold this sheet. This one counts, as {why}.")
+        best["certain"] = latest[0] or any(each["points"] for each in best["exercises"].values())
         best["doubtful"] = len(copies) > MAX_COPIES or any(when >= latest[1] for when, _ in work.problems)
     problems = [problem for _, problem in work.problems]
     if not problems and not any(found for _, found in holds):
@@ -114,13 +115,26 @@ def mark_work(work: Work, course: Course, sheets: Sequence[str], settings: runne
 def _mark_file(
     file: File, course: Course, sheet: str, settings: runner.Settings, modules: dict[str, str]
 ) -> Json:
-    verdicts, notes = runner.mark(documents.prepare(file.cells), course.exercises(sheet), settings, modules)
+    cells = documents.prepare(file.cells)
+    verdicts, notes = runner.mark(cells, course.exercises(sheet), settings, modules)
     if any(verdict.status == "failed" for verdict in verdicts):
         with _trial:
             unfair = _unpassable(course, sheet, settings)
         verdicts = [unfair.get(v.exercise.id, v) if v.status == "failed" else v for v in verdicts]
     exercises = {verdict.exercise.id: as_json(verdict) for verdict in verdicts}
+    # A planted bug that was left alone says nothing of what the class believes.
+    given, mine = _starter_functions(course, sheet), documents.functions_in(cells)
+    for exercise in course.exercises(sheet):
+        if exercise.name in given and mine.get(exercise.name) == given[exercise.name]:
+            exercises[exercise.id]["misconception"] = ""
     return {"file": file.name, "late": file.upload.late, "notes": notes, "exercises": exercises}
+
+
+@functools.lru_cache(maxsize=64)
+def _starter_functions(course: Course, sheet: str) -> dict[str, str]:
+    path = course.starter_path(sheet)
+    sources = documents.read_cells(path.read_bytes()) if path.is_file() else []
+    return documents.functions_in(documents.prepare(sources))
 
 
 @functools.lru_cache(maxsize=64)
@@ -177,7 +191,8 @@ def complete(marks: Json, course: Course, sheets: Sequence[str]) -> Json:
         "review": not marks["sheets"] or unmarked or any(flag.startswith("unreadable") for flag in flags),
         "problems": marks["problems"],
         "sheets": {
-            name: {k: v for k, v in sheet.items() if k != "doubtful"} for name, sheet in filled.items()
+            name: {k: v for k, v in sheet.items() if k not in ("certain", "doubtful")}
+            for name, sheet in filled.items()
         },
     }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,10 +30,11 @@ class Table:
         self._changes: dict[tuple[int, int], str] = {}
 
     def get(self, row: int, column: int) -> str:
-        value = self.rows[row][column].value.strip() if column < len(self.rows[row]) else ""
+        """A cell's text, with no-break spaces and full-width forms made plain."""
+        value = self.rows[row][column].value if column < len(self.rows[row]) else ""
         with contextlib.suppress(UnicodeError):
-            return value.encode("latin-1").decode("cp1252") if self._encoding == "latin-1" else value
-        return value
+            value = value.encode("latin-1").decode("cp1252") if self._encoding == "latin-1" else value
+        return unicodedata.normalize("NFKC", value).strip()
 
     def values(self, row: int) -> list[str]:
         return [self.get(row, column) for column in range(len(self.rows[row]))]

@@ -26,6 +26,13 @@ def test_a_right_answer_passes_however_it_is_written(name):
         assert verdict.status == "passed", as_text(verdict)
 
 
+@pytest.mark.parametrize("name", EXERCISES)
+def test_a_picture_that_a_check_offers_is_drawn(name):
+    verdict = judge(EXERCISES[name], local(EXERCISES[name].wrong[0].answer))
+    offered = any(part.failure.picture for part in verdict.parts if part.failure)
+    assert (verdict.picture is not None) == offered
+
+
 @pytest.mark.parametrize("folder", ["exercises", "solutions"])
 def test_every_sheet_has_checks(folder):
     assert sorted(path.stem for path in (COURSE.root / folder).glob("*.ipynb")) == COURSE.sheets

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import gpuedu as ge
 from gpuedu import cuda
-from gpuedu.course import Exercise, Wrong, checks
+from gpuedu.course import Exercise, Failure, Wrong, checks
 from gpuedu.course.answer import local
 from gpuedu.course.feedback import as_html, as_text
 from gpuedu.course.judge import judge
@@ -69,6 +70,46 @@ def test_a_prediction_shows_only_its_first_difference():
         "5",
     )
     assert "expected" not in as_text(verdict(checks.value(42, reveal=False), 1))
+
+
+def test_several_predictions_are_diagnosed_by_their_first_miss():
+    check = checks.value({"a": 1, "b": 2, "c": 3})
+    known = {"a": 0, "b": 2, "c": 3}, {"a": 1, "b": 5, "c": 3}
+    assert verdict(check, {"a": 1, "b": 5, "c": ...}, *known).misconception == "slip 1"
+    assert verdict(check, {"a": 1, "b": 6, "c": 3}, *known).misconception == ""
+    assert verdict(check, dict.fromkeys("abc", ...)).status == "unanswered"
+
+
+def test_a_failure_that_names_a_known_misconception_gets_its_advice():
+    result = verdict(checks.satisfies("is odd", lambda value: Failure("Even.", misconception="slip 1")), 4)
+    assert (result.misconception, result.advice, result.parts[0].failure.got) == ("slip 1", "Advice.", "4")
+
+
+def test_mistakes_that_differ_only_in_dtype_are_told_apart():
+    check = checks.function(ints, lambda x: x, equal=checks.exactly)
+    assert verdict(check, lambda x: x / 1, np.int64, np.float64).misconception == "slip 1"
+
+
+def test_several_arguments_are_shown_by_name():
+    check = checks.function(lambda rng, n: (n, [7]), lambda count, items: count)
+    assert verdict(check, lambda a, b: -1).parts[0].failure.given == "count=1, items=[7]"
+
+
+def test_an_answer_can_be_held_to_the_algorithms_and_to_compiling():
+    uses = checks.uses_an_algorithm(np.arange(3))
+    assert [verdict(uses, f).points for f in (lambda x: ge.scan(x, np.add), np.cumsum)] == [10, 0]
+    assert [verdict(checks.compiles("i4"), f).points for f in (abs, lambda x: sorted(str(x)))] == [10, 0]
+
+
+def test_a_race_that_is_right_by_luck_earns_nothing():
+    def count(total):
+        total[0] += 1
+
+    result = verdict(
+        checks.kernel(lambda rng, n: (1, n, np.zeros(1, int)), lambda _: [32], sizes=[32]), count
+    )
+    assert (result.points, result.misconception) == (0, "a race between threads")
+    assert "not in every order" in as_text(result)
 
 
 def test_a_value_in_the_wrong_form_is_a_plain_failure():

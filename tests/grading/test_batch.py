@@ -8,13 +8,16 @@ import pytest
 from typer.testing import CliRunner
 
 from gpuedu.cli import app
-from gpuedu.course.folder import builtin
+from gpuedu.course.folder import Course, builtin
 from gpuedu.grading import batch, marks
 from tests.course.small import CHECKS, FLIP, TOP, TOTAL, make_course, notebook, sheet, write
+from tests.grading.test_gradebook import BLACKBOARD, CANVAS, MOODLE
+from tests.grading.test_intake import zipped
 
 RIGHT = notebook(sheet())
 WRONG = {name: f"def {name}(x):\n    return -1000" for name in ("total", "top", "flip")}
 STUBBORN = "while True:\n    try:\n        while True: pass\n    except BaseException:\n        pass"
+ONE_WRONG = notebook(sheet(top=WRONG["top"]))
 FULL = "2,2,2,6,6,ok"
 
 
@@ -69,6 +72,7 @@ KINDS = {
     "check cells deleted": (notebook([TOTAL, TOP, FLIP]), FULL),
     "answer deleted": (notebook(sheet(top=None)), "2,0,2,4,6,ok"),
     "answer renamed": (notebook([*sheet(top=None), "best = max", 'ge.check("q-top", best)']), FULL),
+    "answer's name reused": (notebook(sheet(after=["top = top([3, 9])"])), FULL),
     "syntax error": (notebook(sheet(top="def top(x:\n    return max(x)")), "2,0,2,4,6,ok"),
     "magics": (
         notebook(sheet(before=["%matplotlib inline\n!ls\n%time f = max"], top="%%time\ntop = f")),
@@ -259,11 +263,80 @@ def test_the_made_up_class_from_download_to_gradebook(tmp_path):
     assert "thinking in a loop" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_every_built_in_solution_gets_full_marks_in_isolation(tmp_path):
+def test_in_isolation_every_solution_gets_full_marks_and_every_starter_none(tmp_path):
     course = builtin()
-    write(tmp_path / "in/s", {f"{s}.ipynb": course.solution_path(s).read_bytes() for s in course.sheets})
-    [row] = batch.grade(tmp_path / "in", tmp_path / "out", course, timeout=60, seed=2).rows
-    assert row.points == {each.id: each.points for sheet in course.sheets for each in course.exercises(sheet)}
+    for student, path_of in [("done", course.solution_path), ("untouched", course.starter_path)]:
+        write(
+            tmp_path / "in" / student,
+            {f"{i}.ipynb": path_of(s).read_bytes() for i, s in enumerate(course.sheets)},
+        )
+    done, untouched = batch.grade(tmp_path / "in", tmp_path / "out", course, timeout=60, seed=2).rows
+    assert done.points == {
+        each.id: each.points for sheet in course.sheets for each in course.exercises(sheet)
+    }
+    assert (set(untouched.points.values()), untouched.status, untouched.misconceptions) == ({0}, "ok", {})
+    # The simulator finds a cell's source, and its picture comes out of the sandbox.
+    page = (tmp_path / "out" / untouched.page).read_text("utf-8")
+    assert "| tally[votes[i]] += 1" in page
+    assert "<img" in page.partition("<h2>11_kernels")[2].partition("<h2>")[0]
+
+
+def test_a_stray_trace_of_another_sheet_costs_nobody(tmp_path):
+    more = CHECKS.replace("q-", "r-").replace("name=name", 'name=name + "2"')
+    make_course(tmp_path / "course")
+    course = Course(write(tmp_path / "course", {"checks/02_more.py": more}))
+    second = notebook(["top2 = max", "total2 = sum", 'ge.check("r-top", top2)', 'ge.hint("q-flip")'])
+    run = lambda: batch.grade(tmp_path / "in", tmp_path / "out", course, timeout=20)
+
+    write(tmp_path / "in", {"a_1_10_x.ipynb": RIGHT, "b_2_11_x.ipynb": RIGHT, "b_2_12_notes.py": "flip2 = 0"})
+    assert (run().sheets, table(tmp_path / "out")["b"]) == (["01_small"], FULL)
+    write(tmp_path / "in", {"a_1_13_y.ipynb": second})
+    assert (run().rare, table(tmp_path / "out")["a"]) == (["02_more"], "2,2,2,2,2,0,10,12,ok")
+
+
+DOWNLOADS = {
+    "Canvas": (
+        {"unostudent_101_900_work.ipynb": RIGHT, "tresstudent_LATE_103_901_work.ipynb": ONE_WRONG},
+        CANVAS,
+        ("A,4.00,8,80.00", "tres,A,,5.33,"),
+    ),
+    "Moodle": (
+        {
+            f"Student_{n}_assignsubmission_file_/work.ipynb": work
+            for n, work in [(101, RIGHT), (103, ONE_WRONG)]
+        },
+        MOODLE,
+        ("Submitted,8,8.00", '"No submission",5.33,8.00'),
+    ),
+    "Blackboard": (
+        {
+            "Sheet 1_101_attempt_2030-01-01-09-00-00_work.ipynb": ONE_WRONG,
+            "Sheet 1_101_attempt_2030-01-02-09-00-00_work.ipynb": RIGHT,
+            "Sheet 1_tres_attempt_2030-01-01-09-00-00_work.ipynb": ONE_WRONG,
+        },
+        BLACKBOARD,
+        ('"0042","8"', '"0044","5.33"'),
+    ),
+    "Gradescope": (
+        {
+            "export/submission_1/work.ipynb": RIGHT,
+            "export/submission_metadata.yml": "submission_1:\n  :submitters:\n  - :sid: '0042'\n",
+        },
+        CANVAS,
+        ("A,4.00,8,80.00", "tres,A,,,"),
+    ),
+}
+
+
+@pytest.mark.parametrize("system", DOWNLOADS)
+def test_from_each_systems_download_to_its_gradebook(course, tmp_path, monkeypatch, system):
+    contents, export, rows = DOWNLOADS[system]
+    monkeypatch.chdir(write(tmp_path, {"all.zip": zipped(contents), "export.csv": export.replace("@", "")}))
+    words = ["grade", "all.zip", "--course", str(course.root), "--gradebook", "export.csv"]
+    result = CliRunner().invoke(app, words + ["--column", "Sheet 1"] * (export is CANVAS))
+    assert result.exit_code == 0, result.output
+    filled = (tmp_path / "grades/gradebook.csv").read_text("utf-8")
+    assert all(row in filled for row in rows), filled
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="its scripts are for Linux")

@@ -79,6 +79,17 @@ def test_marks_are_scaled_to_the_column(tmp_path):
     assert b"uno,A,2.5,," in filled.content
 
 
+@pytest.mark.parametrize("title", ["Points\xa0Possible", "Mögliche Punkte"])
+def test_canvas_says_what_a_column_is_out_of_in_any_language(tmp_path, title):
+    assert fill(tmp_path, CANVAS.replace("Points Possible", title), row(), column="quiz").scaled_to == 5
+
+
+def test_a_maximum_is_never_guessed(tmp_path):
+    assert fill(tmp_path, MOODLE.replace("8.00", ""), row(), column=None).unscaled == ["Student Ünö"]
+    with pytest.raises(GradingError, match="out of '#REF!' for Student Ünö"):
+        fill(tmp_path, MOODLE.replace("8.00", "#REF!"), row(), column=None)
+
+
 def test_a_row_with_its_empty_cells_trimmed_is_filled(tmp_path):
     assert fill(tmp_path, CANVAS.replace("A,,,\n", "A\n"), row("tres")).content.endswith(b"tres,A,,5.5\n")
 

@@ -97,15 +97,21 @@ def _simulate(answer: Any, case: Case, output: int | tuple[int, ...], limits: di
 
 
 def _failure(case: Case, message: str, misconception: str, *expected_and_got: Any) -> Failure:
-    expected, got = map(show, expected_and_got) if expected_and_got else ("", "")
+    expected, got = map(_brief, expected_and_got) if expected_and_got else ("", "")
     return Failure(
         message.strip()[:3000],
-        given=f"kernel[{case[0]}, {case[1]}]({', '.join(show(arg, 12) for arg in case[2:])})",
+        given=f"kernel[{case[0]}, {case[1]}]({', '.join(_brief(arg, 12) for arg in case[2:])})",
         expected=expected,
         got=got,
         misconception=misconception,
         picture=lambda answer: public("simulate")(answer, *case),
     )
+
+
+def _brief(value: Any, limit: int = 24) -> str:
+    if isinstance(value, np.ndarray) and value.ndim > 1 and value.size > limit:
+        return f"<{' × '.join(map(str, value.shape))} array of {value.dtype}>"
+    return show(value, limit)
 
 
 def _difference(got: Any, expected: Any) -> str:
