@@ -46,7 +46,7 @@ class _Call:
             spans = list(map(Buffer.of, self.arrays))
             self.key += [a.pointer - b.pointer if a.overlaps(b) else None for a in spans for b in spans]
 
-    def _of(self, value: Any) -> Hashable:
+    def _of(self, value: Any) -> Any:
         kind = type(value)
         if kind in _PLAIN:
             return kind, value
@@ -89,7 +89,7 @@ def replayed(algorithm: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
         known = _scripts.pop(key, None)  # out of other threads' reach while it plays
         result = None
         if isinstance(known, tuple):
-            result = _play(*known, call, kwargs.get("out"))
+            result = _play(known[0], known[1], call, kwargs.get("out"))
         elif known is _SEEN_ONCE:
             result, known = _write(algorithm, call, args, kwargs)
         if result is None:

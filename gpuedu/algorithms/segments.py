@@ -11,31 +11,51 @@ from gpuedu.algorithms.lazy import Given, take_output, take_row
 from gpuedu.algorithms.mapping.copying import copy_items
 from gpuedu.algorithms.merging.plan import Ordering, comparator, sort
 from gpuedu.algorithms.orders import default_less
+from gpuedu.algorithms.reducing.plan import reduce_all
 from gpuedu.algorithms.scanning.plan import scan_into
 from gpuedu.algorithms.searching import Bounds
 from gpuedu.algorithms.sequences import Sequence, Sink, converted, index_dtype, indices, sliced, storing
 from gpuedu.algorithms.sorting import Arguments, Sorting
 from gpuedu.algorithms.tiles import checked_size
 from gpuedu.memory.items import bundle
-from gpuedu.operators.functions import Routine
+from gpuedu.memory.records import cast
+from gpuedu.operators.functions import Operator, Routine
 from gpuedu.operators.fused import Fused
 
 _INT64 = np.dtype(np.int64)
 
 
-def _segments(job: Job, offsets: Given, n: int) -> tuple[Any, np.ndarray]:
-    """The offsets as a sequence and on the host, once they are known to be sound."""
-    sequence = job.read(offsets, "offsets")
-    if offsets.size and sequence.dtype.kind not in "iu":
-        raise TypeError(f"offsets must be integers; got {sequence.dtype}")
-    edges = job.fetch(sequence, range(offsets.size))
+class _Suspects(Sequence):
+    """For segment k: k if it ends before it starts, and k if it is empty. `count` stands for neither."""
+
+    def __getitem__(self, k: Any) -> Any:
+        start, stop, number = self.offsets[k], self.offsets[k + 1], np.int64(k)
+        return cast(
+            (number if stop < start else self.count, number if stop == start else self.count), self.dtype
+        )
+
+
+_PAIR = bundle(_INT64, _INT64)
+_FIRST_OF_EACH = Routine(Operator(lambda a, b: (min(a[0], b[0]), min(a[1], b[1]))), (_PAIR, _PAIR), _PAIR)
+
+
+def _segments(job: Job, offsets: Given, n: int) -> tuple[Any, int | None]:
+    """The offsets as a sequence, once they are known to be sound; and the first empty segment, if any."""
+    sequence, count = job.read(offsets, "offsets"), offsets.size - 1
     rule = f"Segment k is items[offsets[k]:offsets[k + 1]], so offsets must rise from 0 to {n:,}, the item count."
-    if not len(edges) or edges[0] != 0 or edges[-1] != n:
-        found = f"run from {edges[0]} to {edges[-1]}" if len(edges) else "are empty"
-        raise ValueError(f"the offsets {found}. {rule}")
-    for k in np.flatnonzero(edges[1:] < edges[:-1])[:1]:
-        raise ValueError(f"offsets[{k}] is {edges[k]} and offsets[{k + 1}] is {edges[k + 1]}. {rule}")
-    return converted(sequence, _INT64), edges
+    if count < 0:
+        raise ValueError(f"the offsets are empty. {rule}")
+    if sequence.dtype.kind not in "iu":
+        raise TypeError(f"offsets must be integers; got {sequence.dtype}")
+    first, last = (job.fetch(sequence, range(k, k + 1))[0] for k in (0, count))
+    if (first, last) != (0, n):
+        raise ValueError(f"the offsets run from {first} to {last}. {rule}")
+    suspects = _Suspects(offsets=sequence, count=np.int64(count), dtype=_PAIR)
+    k, empty = reduce_all(job, suspects, count, _FIRST_OF_EACH, shown=False) if count else (0, 0)
+    if k < count:
+        start, stop = job.fetch(sequence, range(k, k + 2))
+        raise ValueError(f"offsets[{k}] is {start} and offsets[{k + 1}] is {stop}. {rule}")
+    return converted(sequence, _INT64), int(empty) if empty < count else None
 
 
 class _MarkEnds(Sink):
@@ -88,10 +108,9 @@ def segmented_reduce(
     given, cuts, target = take_row(items, "items"), take_row(offsets, "offsets"), take_output(out, "out")
     n, count, size = given.size, cuts.size - 1, checked_size(tile)
     with Job("segmented_reduce", engine, max(n, count), given, cuts, target) as job:
-        bounds, edges = _segments(job, cuts, n)
+        bounds, empty = _segments(job, cuts, n)
         source, combine, start = accumulator = accumulate(job, job.read(given), n, op, init, dtype)
-        empty = np.flatnonzero(edges[1:] == edges[:-1])[:1]
-        filler = accumulator.start(f"segment {empty[0]} is empty, so it") if len(empty) else None
+        filler = None if empty is None else accumulator.start(f"segment {empty} is empty, so it")
         if check:
             require_associative(job, accumulator, n)
         result = job.output(target, (count,), combine.dtype)
@@ -156,7 +175,7 @@ def segmented_sort(
         checked_size(tile, least=1),
     )
     n, count = arguments.size, cuts.size - 1
-    with Job("segmented_sort", engine, n, *arguments.arrays, cuts) as job:
+    with Job("segmented_sort", engine, max(n, count), *arguments.arrays, cuts) as job:
         bounds, _ = _segments(job, cuts, n)
         numbers = Bounds(
             sliced(bounds, range(1, count + 1)), count, indices(n), default_less(_INT64), upper=True

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gpuedu.errors import LayoutError
 
 SHARED_BYTES = 48 * 1024  # what every GPU gives a block
+REGISTERS = 64 * 1024  # of a multiprocessor, shared by all the blocks on it
 THREADS = 256
 
 

@@ -64,6 +64,6 @@ def race(
         if not agree(result, theirs if expected is None else expected):
             raise RuntimeError(f"{work}: the result differs from {name if expected is None else 'NumPy'}'s")
     result = theirs = None
-    our_time, *times = medians([ours, *present.values()], wait)
-    for name, their_time in zip(present, times, strict=True):
+    for name, call in present.items():
+        our_time, their_time = medians([ours, call], wait)
         yield Result(work, our_time, name, their_time, (targets or {}).get(name))

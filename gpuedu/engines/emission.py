@@ -48,8 +48,10 @@ def memory_at(builder: Any, address: Any, on_gpu: bool, kind: Any = BYTE) -> Any
 class Emitter:
     """Inlines programs at a builder's position. `flag` is the address where a failure's code goes."""
 
-    def __init__(self, builder: Any, on_gpu: bool, flag: Any) -> None:
-        self.builder, self.on_gpu, self.flag = builder, on_gpu, flag
+    def __init__(self, builder: Any, flag: Any) -> None:
+        self.builder, self.flag = builder, flag
+        # Ask the module: numba-cuda also uses the lowerings that were registered with Numba.
+        self.on_gpu = builder.module.triple.startswith("nvptx")
         self.values: dict[int, Any] = {}
         self.failures: list[Any] = []
         self.done = builder.append_basic_block("operator.done")

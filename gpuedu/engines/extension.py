@@ -109,7 +109,7 @@ def extend(on_gpu: bool) -> None:
         flag = values.pop() if owner.can_fail else None
         for item, value in zip(sig.args[1:], args[1:], strict=True):
             values += split(builder, item, value)
-        return join(context, builder, sig.return_type, Emitter(builder, on_gpu, flag).inline(program, values))
+        return join(context, builder, sig.return_type, Emitter(builder, flag).inline(program, values))
 
     def get_slot(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         values = [load(builder, *leaf) for leaf in _slot_leaves(builder, sig.args[0], *args)]

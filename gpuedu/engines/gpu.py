@@ -44,6 +44,7 @@ class Gpu(Engine):
             script.engine = self
 
     def empty(self, shape: Shape, dtype: np.dtype, name: str, zeroed: bool = False) -> Buffer:
+        strides: Shape
         if len(shape) == 1:
             strides, size = (dtype.itemsize,), dtype.itemsize * shape[0]
         else:
@@ -110,7 +111,8 @@ class Gpu(Engine):
     def launch(self, step: Step, blocks: int, tile: Any, args: Sequence[Any]) -> None:
         key = (step.kernel, self._device, tile, arguments.key_of(args))
         function, kinds = _kernels.get(key) or self._compile(key, step, tile, args)
-        words, starts = [], []
+        words: list[int] = []
+        starts = []
         for argument, can_fail in zip(args, kinds, strict=True):
             starts.append(len(words))
             if can_fail is None:

@@ -62,7 +62,8 @@ def _unroll(typing: Any, size: Any) -> Any:
 
 def _mark_next_loop(builder: Any) -> None:
     """CUDA C++'s `#pragma unroll`: a note on each branch back to the head of the loop that starts next."""
-    module, end_block, head = builder.module, builder._set_terminator, []
+    module, end_block = builder.module, builder._set_terminator
+    head: list[Any] = []
     note = ir.MDValue(module, [], name=str(len(module.metadata)))
     note.operands = (note, module.add_metadata(["llvm.loop.unroll.full"]))
 

@@ -82,7 +82,8 @@ def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: t
     many blocks fit on a multiprocessor at once.
     """
     tile = signature[0].values
-    bounds = (tile.threads, tile.resident) if getattr(tile, "resident", 0) else tile.threads
+    resident = min(getattr(tile, "resident", 0), (1024 if capability == (7, 5) else 1536) // tile.threads)
+    bounds = (tile.threads, resident) if resident else tile.threads
     function = rebound(kernel, _gpu().translate)
     with _compiling_for(capability):
         ptx, _ = toolchain.numba_cuda().compile_ptx(

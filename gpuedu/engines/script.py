@@ -57,14 +57,14 @@ class Script:
     def close(self, results: Sequence[Any]) -> None:
         """Note which allocation each of these CuPy arrays is, and let go of all the memory."""
         numbers = {buffer.pointer: number for number, buffer in enumerate(self._memory)}
-        self._results = [(numbers.get(x.data.ptr), x.shape, x.dtype, x.strides) for x in results]
+        self._results: list[Any] = [(numbers.get(x.data.ptr), x.shape, x.dtype, x.strides) for x in results]
         self.whole &= all(number is not None for number, *_ in self._results)
         self._memory = []
         if self.engine is not None:
             self.engine.script = None
 
     def play(self, pointers: list[int]) -> tuple[list[Any], Any]:
-        """Do it all again on the arrays at `pointers`. Returns the arrays made, and the value that a host step found."""
+        """Do it again on the arrays at `pointers`. Returns the arrays made, and what a host step found."""
         cupy, memory, value = toolchain.cupy(), {}, None
         stream = self.engine.stream = cupy.cuda.get_current_stream()
         for step in self._steps:

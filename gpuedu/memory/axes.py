@@ -1,6 +1,7 @@
 """Arithmetic on shapes and byte strides."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 Shape = tuple[int, ...]
 
@@ -14,6 +15,7 @@ def dense_strides(shape: Shape, itemsize: int) -> Shape:
     return tuple(reversed(strides))
 
 
+@lru_cache(maxsize=1024)
 def extent(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     """The lowest byte that a view touches and the one past its highest, counted from its first item."""
     if 0 in shape:
@@ -22,6 +24,7 @@ def extent(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
 
 
+@lru_cache(maxsize=1024)
 def broadcast_strides(shape: Shape, strides: Shape, target: Shape) -> Shape:
     """The strides that read a view as if it had the `target` shape: 0 along each stretched axis."""
     own = tuple(stride if size != 1 else 0 for size, stride in zip(shape, strides, strict=True))

@@ -27,7 +27,7 @@ def leaves(dtype: np.dtype) -> tuple[Leaf, ...]:
 def _leaves(dtype: np.dtype, offset: int, field: str) -> Iterator[Leaf]:
     if dtype.names is not None:
         for name in dtype.names:  # not dtype.fields, which lists titles too
-            inner, at = (dtype.fields or {})[name][:2]
+            inner, at = dtype.fields[name][:2]  # type: ignore[index]
             yield from _leaves(inner, offset + at, f"{field}.{name}" if field else name)
     elif dtype.kind in "biufmM":
         yield Leaf(offset, dtype, field)
@@ -85,6 +85,7 @@ def require_writable(dtype: np.dtype) -> None:
             )
 
 
+@lru_cache(maxsize=1024)
 def bundle(*dtypes: np.dtype, names: tuple[str, ...] | None = None) -> np.dtype:
     """A struct with one field for each dtype, named f0, f1, ... unless `names` says otherwise."""
     names = names or tuple(f"f{i}" for i in range(len(dtypes)))

@@ -1,13 +1,15 @@
 """Struct values: NumPy records that own their bytes, and whose fields win over NumPy's attributes."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 _void_dtype = np.generic.__dict__["dtype"].__get__
+_COMPOUND = (np.void, np.ndarray)
 
 
-class Record(np.void):
+class Record(np.void):  # type: ignore[misc]
     """One struct. Read a field as `x.a`, `x["a"]` or `x[0]`.
 
     Unlike `np.record`, a field called `min`, `size` or `mean` is that field and not NumPy's method.
@@ -15,7 +17,7 @@ class Record(np.void):
 
     def __getattribute__(self, name: str) -> Any:
         if name != "dtype" and name in _void_dtype(self).fields:
-            return self[name]
+            return _field(self, name)
         return np.void.__getattribute__(self, name)
 
     def __getattr__(self, name: str) -> Any:
@@ -23,11 +25,7 @@ class Record(np.void):
         raise AttributeError(f"this struct has no field {name!r}; its fields are {fields}")
 
     def __getitem__(self, key: Any) -> Any:
-        value = np.void.__getitem__(self, key)
-        if isinstance(value, np.void | np.ndarray) and value.dtype.names is not None:
-            nested = np.asarray(value).view((Record, value.dtype))
-            return nested if nested.ndim else nested[()]
-        return value
+        return _field(self, key)
 
     def __iter__(self) -> Any:
         return (self[i] for i in range(len(self)))
@@ -56,6 +54,14 @@ class Record(np.void):
         return record, (plain.dtype, plain)
 
 
+def _field(struct: Record, key: Any) -> Any:
+    value = np.void.__getitem__(struct, key)
+    if isinstance(value, _COMPOUND) and value.dtype.names is not None:
+        nested = np.asarray(value).view((Record, value.dtype))
+        return nested if nested.ndim else nested[()]
+    return value
+
+
 class StructType(type):
     """The type of the classes that `@ge.struct` makes. Calling such a class gives a `Record` of its dtype."""
 
@@ -76,10 +82,20 @@ class StructType(type):
         return (*args, *(kwargs[name] for name in rest))
 
 
-def record(dtype: np.dtype, value: Any) -> Record:
+@lru_cache(maxsize=1024)
+def _of_records(dtype: np.dtype, aligned: bool) -> tuple[np.dtype, tuple[type, ...] | None]:
+    """`dtype` with items that are Records; and its fields' scalar types, if all are plain numbers."""
+    fields = [dtype[name] for name in dtype.names or ()]
+    plain = all(field.kind in "biufc" for field in fields)
+    return np.dtype((Record, dtype)), tuple(field.type for field in fields) if plain else None
+
+
+def record(dtype: np.dtype, value: Any) -> Any:
     """A new struct of `dtype` from a tuple or another struct, field by field in order. Padding is zero."""
-    cell = np.zeros((), (Record, dtype))
-    if isinstance(value, np.void | np.ndarray) and value.dtype == dtype:
+    own, types = _of_records(dtype, dtype.isalignedstruct)  # which equal dtypes may differ in
+    cell = np.zeros((), own)
+    exact_tuple = type(value) is tuple and tuple(map(type, value)) == types
+    if exact_tuple or (isinstance(value, _COMPOUND) and value.dtype == dtype):
         cell[()] = value
     else:
         _fill(cell, value)
@@ -94,7 +110,8 @@ def _fill(cell: np.ndarray, value: Any) -> None:
     count = len(cell) if cell.ndim else len(names or ())
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
-    if not isinstance(value, tuple | list | np.ndarray | np.void) or len(value) != count:
+    members: Any = value
+    if not isinstance(value, tuple | list | np.ndarray | np.void) or len(members) != count:
         wanted = (
             f"{count} values" if cell.ndim else f"a value for each of the fields {', '.join(names or ())}"
         )

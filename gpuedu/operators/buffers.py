@@ -37,6 +37,7 @@ class Buffer(Fused):
         self._is_struct = stored.names is not None
         # Strides of 0 and of one item are compiled in, so that the compilers can join neighbouring accesses.
         itemsize = stored.itemsize
+        loose: Shape
         if strides == (itemsize,):
             self._steps: tuple[int | None, ...] = strides
             self._narrow, loose = False, ()

@@ -46,7 +46,7 @@ class Fingerprint:
                     parts.append((i, name, self._of(value)))
         self.key = tuple(parts)
 
-    def _of(self, value: Any) -> Hashable:
+    def _of(self, value: Any) -> Any:
         kind = type(value)
         if kind in _PLAIN:
             return kind, value
@@ -109,9 +109,10 @@ class Fingerprint:
 
 def meaning_of(value: Any) -> Hashable | None:
     """A fingerprint's key, found quickly for a function that reads only its arguments. None if it reads arrays."""
-    if type(value) is FunctionType and not names_in(code := value.__code__):
-        if not (value.__closure__ or value.__defaults__ or value.__kwdefaults__):
-            return code
+    if type(value) is FunctionType and not (
+        names_in(value.__code__) or value.__closure__ or value.__defaults__ or value.__kwdefaults__
+    ):
+        return value.__code__
     fingerprint = Fingerprint(value)
     return None if fingerprint.arrays else fingerprint.key
 

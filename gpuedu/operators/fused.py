@@ -56,7 +56,7 @@ class Fused:
         return twin
 
 
-def _describe(part: Any, words: list[int]) -> Hashable:
+def _describe(part: Any, words: list[int]) -> Any:
     if isinstance(part, Fused):
         words += part.words
         return part.key

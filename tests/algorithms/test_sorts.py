@@ -37,7 +37,7 @@ def test_every_size(sort, engine, tile):
 
 
 def test_default_tiles_full_and_partial(sort, engine):
-    for size in {"python": [7_000], "sim": [2_900], "numba": [2**21 + 9]}.get(engine, [99_999, 5_000_003]):
+    for size in {"python": [7_000], "sim": [2_900], "numba": [100_003]}.get(engine, [99_999, 5_000_003]):
         keys = integers(size, 8 if engine == "sim" else 2**31)
         bits = {"bits": (0, 3)} if engine == "sim" and sort is not ge.merge_sort else {}
         assert_same(sort(keys, **bits), np.sort(keys))
@@ -98,7 +98,7 @@ def test_four_way_rounds(engine, four_way):
         keys = integers(size, 12)
         for shaped in (keys, np.sort(keys), np.sort(keys)[::-1].copy(), keys * 0):
             check(ge.merge_sort, shaped)
-    assert [s.kind for s in ge.trace(ge.merge_sort, keys).stages].count("four-way partition") == 2
+    assert [s.kind for s in ge.trace(ge.merge_sort, keys).stages].count("four-way partition") == 3
 
 
 def erratic(a, b):

@@ -4,6 +4,8 @@ import importlib
 import importlib.util
 import pkgutil
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -70,3 +72,19 @@ def test_a_transforms_scratch_does_not_grow_with_rank(ptx, rank, monkeypatch):
     a = np.zeros((2,) * rank, "i1")
     ge.transform(add, a, a.T)
     assert not re.search(r"\.shared|\.local", *ptx.values())
+
+
+def test_the_two_compilers_keep_apart():
+    """numba-cuda also sees what is registered with Numba, and must not emit a CPU's calls."""
+    script = """
+import numpy as np, gpuedu as ge
+from gpuedu.engines import arguments, cpu, jit
+def launch(self, step, blocks, tile, args):
+    ptx = jit.compile_kernel(step.kernel, tuple(map(arguments.type_of, (tile, *args))), (7, 5))
+    print(len(jit.assemble(ptx, (7, 5))))
+    real(self, step, blocks, tile, args)
+real, cpu.Cpu.launch, cpu.PLAIN_UP_TO = cpu.Cpu.launch, launch, 0
+print(ge.transform(lambda x: np.sqrt(x % 3.0), np.float16([7]), engine="cpu"))
+print(ge.transform(lambda x: abs(x % 3.0), np.float32([7]), engine="cpu"))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split()[1::2] == ["[1.]"] * 2

@@ -47,7 +47,6 @@ class Square(NamedTuple):
     per_thread: int
     pitch: int
     slots: int
-    resident: int = 0
 
 
 def map_squares_kernel(

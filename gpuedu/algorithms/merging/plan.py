@@ -13,7 +13,7 @@ from gpuedu.algorithms.orders import default_less
 from gpuedu.algorithms.replay import replayed
 from gpuedu.algorithms.sequences import Sequence, index_dtype
 from gpuedu.algorithms.sorting import Arguments, Sorting
-from gpuedu.algorithms.tiles import Tile, checked_size, choose_tile, tile_count
+from gpuedu.algorithms.tiles import REGISTERS, Tile, checked_size, choose_tile, tile_count
 from gpuedu.engines.base import Engine
 from gpuedu.errors import LawError
 from gpuedu.memory.items import packed_size
@@ -22,7 +22,7 @@ from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
 
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
-LARGE = 2**21  # items; a larger sort waits on memory, and a smaller one on its launches
+LARGE = 2**14  # items; a larger sort merges four runs a round, unless it is given a tile
 
 
 class Ordering(Fused):
@@ -86,19 +86,16 @@ def on_callers_keys(sorting: Sorting, less: Any) -> Any:
 
 def merge_tile(size: int | None, item_bytes: int, n: int) -> Tile:
     """Large tiles mean fewer rounds. A small input is better spread over more blocks."""
-    most, threads = (23, 512) if n > LARGE else (11, 256)
-    tile = choose_tile(size, item_bytes, 4, max(1, min(most, 4 * most // item_bytes + 2)), threads=threads)
     if size is not None or n <= LARGE:
-        return tile
+        return choose_tile(size, item_bytes, 4, max(1, min(11, 44 // item_bytes + 2)))
+    tile = choose_tile(None, item_bytes, 4, 23 if item_bytes <= 4 else 15 if item_bytes <= 8 else 11)
+    # A thread needs registers for its items, for three more, and about 14 for indices.
+    registers = (tile.per_thread + 3) * tile_count(item_bytes, 4) + 14
     # A four-way merge needs one thread spare. Eight keep the tiles on 32-byte boundaries.
-    return tile._replace(size=(tile.threads - 8) * tile.per_thread, resident=3)
-
-
-def rounds_for(tile: Tile, tiles: int) -> list[int]:
-    """How many runs each round merges into one: four wherever the tile allows it, and else two."""
-    doublings = max(tiles - 1, 0).bit_length()
-    fours = doublings // 2 if tile.size <= tile.runs - tile.per_thread else 0
-    return [4] * fours + [2] * (doublings - 2 * fours)
+    return tile._replace(
+        size=(tile.threads - 8) * tile.per_thread,
+        resident=max(1, min(6, REGISTERS // tile.threads // registers)),
+    )
 
 
 def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any:
@@ -110,8 +107,10 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
     less = Routine(ordering, (items.dtype, items.dtype), _BOOL)
     tile = merge_tile(size, packed_size(items.dtype), n)
     tiles = tile_count(n, tile.size)
-    rounds = rounds_for(tile, tiles)
-    destinations = sorting.destinations(1 + len(rounds))
+    ways = 4 if tile.size <= tile.runs - tile.per_thread else 2
+    partition, merge = (PARTITION, MERGE) if ways == 2 else (PARTITION_FOUR, MERGE_FOUR)
+    rounds = next(count for count in range(64) if ways**count >= tiles)
+    destinations = sorting.destinations(1 + rounds)
     disagreed = (
         job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed", True)
     )
@@ -131,8 +130,7 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
         tile._replace(threads=min(tile.threads, 32)),
     )
     width = 1  # tiles in a sorted run
-    for number, ways in enumerate(rounds, 1):
-        partition, merge = (PARTITION, MERGE) if ways == 2 else (PARTITION_FOUR, MERGE_FOUR)
+    for number in range(1, rounds + 1):
         items, out, run = out, next(destinations), width * tile.size
         job.launch(partition, tile_count(tiles, cutters.threads), cutters, items, n, width, less, cuts)
         if job.recorder:

@@ -76,17 +76,20 @@ def merge_into_registers(
 ) -> int:
     """Merge `per_thread` items from staged[i:b] and staged[j:end], and return where `i` gets to.
 
-    There is no branch, so a warp stays together. A used-up run offers some real item, which is never taken.
+    Every thread takes the same steps, so a warp stays together. A used-up run goes on offering some real item,
+    which is never taken.
     """
     last = int32(end - 1)
     left, right = staged[min(i, last)], staged[min(j, last)]
     for k in unroll(tile.per_thread):
         take_right = (j < end) & ((i >= b) | less(right, left))
         mine[k] = right if take_right else left
-        following = int32((j if take_right else i) + 1)
-        item = staged[min(following, last)]
-        i, left = (i, left) if take_right else (following, item)
-        j, right = (following, item) if take_right else (j, right)
+        j = int32(j + 1) if take_right else j
+        i = i if take_right else int32(i + 1)
+        if take_right & (j < end):
+            right = staged[j]
+        if (not take_right) & (i < b):
+            left = staged[i]
     return i
 
 

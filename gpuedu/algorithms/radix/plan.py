@@ -113,7 +113,7 @@ def _sort(sorting: Sorting, passes: list[tuple[Routine, int, int]], tile: RadixT
         top = 8 * bits.dtype.itemsize - 1
         digit = _Digit(bits=bits, shift=unsigned(shift), widest_shift=top, mask=np.uint8((1 << width) - 1))
         digit_of = Routine(digit, (items.dtype,), _INT32)
-        about = {"tile": tile.size, "shift": shift, "width": width, "digits": tile.digits}
+        about: dict[str, Any] = {"tile": tile.size, "shift": shift, "width": width, "digits": tile.digits}
 
         job.launch(COUNT, tiles, tile, items, n, digit_of, counts)
         if job.recorder:

@@ -44,12 +44,19 @@ def reduce_tiles_loop(tile: Tile, items: Any, n: int, op: Any, totals: Any) -> N
     runs = registers(op, tile.runs)
     for start in range(0, n, tile.size):
         stop = min(n, start + tile.size)
-        count = 0
-        for at in range(start, stop, tile.width):
-            runs[count] = fold(items, at, min(stop, at + tile.width), op)
-            count += 1
-        for first in range(0, count, tile.per_thread):
-            runs[first] = fold(runs, first, min(count, first + tile.per_thread), op)
+        count = (stop - start + tile.width - 1) // tile.width
+        if stop - start == tile.runs * tile.width:
+            for run in range(tile.runs):
+                runs[run] = fold_unrolled(items, start + run * tile.width, tile.width, op)
+            for t in range(tile.threads):
+                runs[t * tile.per_thread] = fold_unrolled(runs, t * tile.per_thread, tile.per_thread, op)
+        else:
+            for run in range(count):
+                runs[run] = fold(
+                    items, start + run * tile.width, min(stop, start + (run + 1) * tile.width), op
+                )
+            for first in range(0, count, tile.per_thread):
+                runs[first] = fold(runs, first, min(count, first + tile.per_thread), op)
         gap = tile.per_thread
         while gap < count:
             for left in range(0, count - gap, 2 * gap):

@@ -57,7 +57,8 @@ def reduce_all(
     """Reduce rounds of tiles until one total is left, and bring that to the host."""
     item_bytes = packed_size(op.dtype)
     width = max(1, WIDEST_ACCESS // op.dtype.itemsize)
-    tile = choose_tile(size, item_bytes, item_bytes, max(1, min(15, 120 // item_bytes)), width)
+    # Shared memory is taken from the cache that holds the loads in flight, so use no more than 16 KiB.
+    tile = choose_tile(size, item_bytes, item_bytes, max(1, min(15, 60 // item_bytes)), width)
     round_number = 0
     while n > 1 or not round_number:
         tiles, round_number = tile_count(n, tile.size), round_number + 1

@@ -48,15 +48,20 @@ def _computes(names: str, count: int | None, function: Callable[..., Any]) -> No
 
 
 _BINARY = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod},
-    **{"//": operator.floordiv, "**": operator.pow, "@": operator.matmul, "[]": subscript},
-    **{
-        "&": operator.and_,
-        "|": operator.or_,
-        "^": operator.xor,
-        "<<": operator.lshift,
-        ">>": operator.rshift,
-    },
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": operator.mod,
+    "//": operator.floordiv,
+    "**": operator.pow,
+    "@": operator.matmul,
+    "[]": subscript,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
 }
 _COMPARE = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _TEXT = "..."  # stands for any formatted string: those can only reach `print` or an exception

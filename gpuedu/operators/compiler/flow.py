@@ -135,7 +135,7 @@ class Interpreter:
         """Take a call's function and arguments off the stack."""
         stack = frame.stack
         if i.opname == "CALL_FUNCTION_EX":
-            kwargs = stack.pop() if sys.version_info >= (3, 14) or i.arg else NULL
+            kwargs: Any = stack.pop() if sys.version_info >= (3, 14) or i.arg else NULL
             kwargs, args = {} if kwargs is NULL else kwargs, list(members(stack.pop()))
         else:
             names, frame.keywords = stack.pop() if i.opname == "CALL_KW" else frame.keywords, ()
@@ -244,7 +244,12 @@ class Interpreter:
     def meet(self) -> None:
         """End this path at the block for its place and shape, making that block more general if need be."""
         numbers: list[Any] = []
-        frames, shape = rewrite_frames(self.frames, lambda number: (numbers.append(number), number)[1])
+
+        def noted(number: Any) -> Any:
+            numbers.append(number)
+            return number
+
+        frames, shape = rewrite_frames(self.frames, noted)
         old = self.meetings.get(shape)
         varying = []
         if old is not None:

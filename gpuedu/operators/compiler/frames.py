@@ -146,7 +146,7 @@ def rewrite(value: Any, leaf: Callable[[Any], Any], shape: list[Hashable]) -> An
 
 def rewrite_frames(frames: list[Frame], leaf: Callable[[Any], Any]) -> tuple[list[Frame], Hashable]:
     """`rewrite` for a whole state. States with the same shape differ only in their numbers."""
-    shape: list[Hashable] = []
+    shape: list[Any] = []
     rewritten = []
     for frame in frames:
         shape.append((id(frame.code), frame.position))

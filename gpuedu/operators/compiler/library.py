@@ -99,7 +99,7 @@ def _clip(x: Any, low: Any, high: Any) -> Any:
 
 
 def _folded(function: Any, items: Any, *start: Any) -> Any:
-    result, *rest = (*start, *items)
+    result, *rest = [*start, *items]
     for item in rest:
         result = function(result, item)
     return result
