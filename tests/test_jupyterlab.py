@@ -13,12 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.tools import missing
+
 LESSONS = Path(__file__).parents[1] / "notebooks"
 PATIENCE = 120  # seconds for any one thing to happen
-
-
-def missing(what):
-    (pytest.fail if os.environ.get("GPUEDU_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")
 
 
 @contextmanager

@@ -3,8 +3,6 @@ import os
 import pytest
 
 
-def needs(found, name):
-    """Skip without a tool, unless GPUEDU_REQUIRE_TOOLS is set, as it is in CI."""
-    return pytest.mark.skipif(
-        not found and not os.environ.get("GPUEDU_REQUIRE_TOOLS"), reason=f"needs {name}"
-    )
+def missing(what):
+    """Skip a test for want of a tool; or fail it, if GPUEDU_REQUIRE_TOOLS is set, as it is in CI."""
+    (pytest.fail if os.environ.get("GPUEDU_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")

@@ -81,7 +81,7 @@ class Fingerprint:
         defaults = self._of(function.__defaults__), self._of(function.__kwdefaults__)
         return code, code.co_filename, *read, *cells, defaults
 
-    def _of_other(self, value: Any) -> Hashable:
+    def _of_other(self, value: Any) -> Any:
         if isinstance(value, StructType):
             return repr(value.dtype)
         if isinstance(value, partial):

@@ -37,7 +37,11 @@ def test_every_size(sort, engine, tile):
 
 
 def test_default_tiles_full_and_partial(sort, engine):
-    for size in {"python": [7_000], "sim": [2_900], "numba": [100_003]}.get(engine, [99_999, 5_000_003]):
+    for size in {
+        "python": [7_000],
+        "sim": [2_900 if sort is ge.merge_sort else 8_000],
+        "numba": [100_003],
+    }.get(engine, [99_999, 5_000_003]):
         keys = integers(size, 8 if engine == "sim" else 2**31)
         bits = {"bits": (0, 3)} if engine == "sim" and sort is not ge.merge_sort else {}
         assert_same(sort(keys, **bits), np.sort(keys))

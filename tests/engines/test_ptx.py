@@ -16,10 +16,15 @@ from gpuedu.algorithms.merging import plan
 from gpuedu.engines import arguments, cpu, jit
 from gpuedu.engines.base import Step
 from tests.algorithms.test_structs import LAYOUTS, filled
-from tests.tools import needs
+from tests.tools import missing
 
-pytestmark = needs(importlib.util.find_spec("numba_cuda"), "numba-cuda")
 add = lambda a, b: a + b
+
+
+@pytest.fixture(autouse=True)
+def numba_cuda():
+    if not importlib.util.find_spec("numba_cuda"):
+        missing("numba-cuda")
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from gpuedu.memory.cpp import scalar_type
 from gpuedu.memory.describe import VECTORS
 from gpuedu.memory.promotion import cuda_operand
 from gpuedu.memory.structs import make_struct
+from tests.tools import missing
 
 INTEGERS = {f"{u[:1] or 'i'}{n}": f"{u}int{8 * n}_t" for u in ("", "u") for n in (1, 2, 4, 8)}
 PLAIN = INTEGERS | {"?": "bool", "f4": "float", "f8": "double", "M8[s]": "int64_t"}
@@ -27,7 +28,7 @@ CUDA_HEADERS = "#include <cstddef>\n#include <cstdint>\n#include <cuda_fp16.h>\n
 
 def compile_with(compiler, source, folder):
     if not shutil.which(compiler):
-        pytest.skip(f"{compiler} is not installed")
+        missing(compiler)
     path = folder / ("check.cu" if compiler == "nvcc" else "check.c")
     path.write_text(source)
     flags = ["-std=c++17", "-ptx", "-w"] if compiler == "nvcc" else ["-std=c11", "-c", "-w"]

@@ -52,13 +52,18 @@ def share_of_tile(tile: Tile, cuts: Any, n: int, width: int, number: int) -> tup
 
 def sort_registers(tile: Tile, mine: Any, less: Any) -> None:
     """Odd-even transposition sort. It swaps only neighbours that are out of order, so it is stable."""
-    for sweep in unroll(tile.per_thread):
-        for k in unroll(tile.per_thread - 1):
-            if k % 2 == sweep % 2:
-                left, right = mine[k], mine[k + 1]
-                swap = less(right, left)
-                mine[k] = right if swap else left
-                mine[k + 1] = left if swap else right
+    for _ in range((tile.per_thread + 1) // 2):
+        for k in unroll(tile.per_thread // 2):
+            _order_pair(mine, 2 * k, less)
+        for k in unroll((tile.per_thread - 1) // 2):
+            _order_pair(mine, 2 * k + 1, less)
+
+
+def _order_pair(mine: Any, k: int, less: Any) -> None:
+    left, right = mine[k], mine[k + 1]
+    swap = less(right, left)
+    mine[k] = right if swap else left
+    mine[k + 1] = left if swap else right
 
 
 def insertion_sort(items: Any, start: int, stop: int, less: Any) -> None:

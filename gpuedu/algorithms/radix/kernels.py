@@ -32,6 +32,7 @@ class RadixTile(NamedTuple):
     bits: int
     digits: int
     counters: int  # one for each digit in each warp
+    alone: int = 0  # the only tile, whose own counts are all the counts, so that it reads no offsets
     resident: int = 3
 
 
@@ -149,14 +150,14 @@ def _counts_to_places(tile: RadixTile, places: Any, sums: Any, add: Any, offsets
         d, busy = lowest + t, int32(min(tile.threads, tile.digits - lowest))
         total = int32(0)
         if t < busy:
-            shifts[d] = offsets[d * cuda.gridDim.x + cuda.blockIdx.x]
+            shifts[d] = 0 if tile.alone else offsets[d * cuda.gridDim.x + cuda.blockIdx.x]
             for warp in unroll(warps):
                 total = int32(total + places[warp * tile.digits + d])
             sums[t] = total
         block_scan(sums, busy, add)
         if t < busy:
             place = int32(done + sums[t] - total)
-            shifts[d] -= place
+            shifts[d] -= 0 if tile.alone else place
             for warp in unroll(warps):
                 at = warp * tile.digits + d
                 places[at], place = place, int32(place + places[at])

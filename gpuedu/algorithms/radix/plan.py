@@ -65,8 +65,10 @@ def radix_sort(
 
 def radix_tile(size: int | None, item_bytes: int, bits: int, n: int) -> RadixTile:
     """The tile for these items. The counters take 11 KiB of shared memory at most."""
-    most = 31 if n > 2**21 else 9
-    shape = choose_tile(size, item_bytes, 46, max(1, min(most, 4 * most // item_bytes + 2)))
+    large, small = (
+        choose_tile(size, item_bytes, 46, min(most, 4 * most // item_bytes + 2)) for most in (31, 9)
+    )
+    shape = small if large.size < n <= 2**21 else large
     lanes = min(WARP, shape.threads)
     warps = tile_count(shape.threads, lanes)
     return RadixTile(shape.size, warps * lanes, shape.per_thread, lanes, bits, 1 << bits, warps << bits)
@@ -99,6 +101,8 @@ def _sort(sorting: Sorting, passes: list[tuple[Routine, int, int]], tile: RadixT
     job, n, items = sorting.job, sorting.size, sorting.items
     tiles, index = tile_count(n, tile.size), index_dtype(n)
     entries = tiles * tile.digits
+    # A kernel's only block can count for itself. That saves two launches a pass, which are most of a small sort.
+    tile = tile._replace(alone=int(tiles == 1 and job.engine.name != "cpu" and not job.recorder))
     counts, offsets = job.empty(entries, index, "counts"), job.empty(entries, index, "offsets")
     add, add_places = addition(index), addition(_INT32)
     sorting.record("input", "input")
@@ -115,13 +119,15 @@ def _sort(sorting: Sorting, passes: list[tuple[Routine, int, int]], tile: RadixT
         digit_of = Routine(digit, (items.dtype,), _INT32)
         about: dict[str, Any] = {"tile": tile.size, "shift": shift, "width": width, "digits": tile.digits}
 
-        job.launch(COUNT, tiles, tile, items, n, digit_of, counts)
+        if not tile.alone:
+            job.launch(COUNT, tiles, tile, items, n, digit_of, counts)
         if job.recorder:
             arrays = {"bits": (Transformed(bits, items), n), "digits": (Transformed(digit_of, items), n)}
             job.record(
                 f"pass {number}: count digits", "count", arrays | {"counts": (counts, entries)}, **about
             )
-        scan_into(job, counts, entries, add, index.type(0), offsets, exclusive=True, size=None, shown=False)
+        if not tile.alone:
+            scan_into(job, counts, entries, add, index.type(0), offsets, True, None, shown=False)
         job.record(f"pass {number}: scan the counts", "offsets", {"offsets": (offsets, entries)}, **about)
         job.launch(SCATTER, tiles, tile, items, n, digit_of, add_places, offsets, out)
         sorting.record(f"pass {number}: scatter", "scatter", **about)

@@ -121,7 +121,7 @@ def _is_leaf(value: Any) -> bool:
     return isinstance(value, Scalar | bool | float | np.integer | np.floating | np.bool_ | np.datetime64)
 
 
-def rewrite(value: Any, leaf: Callable[[Any], Any], shape: list[Hashable]) -> Any:
+def rewrite(value: Any, leaf: Callable[[Any], Any], shape: list[Any]) -> Any:
     """Rebuild `value` with `leaf(number)` for each real number, and note all else about it in `shape`."""
     if isinstance(value, np.complexfloating | complex):
         number = np.asarray(value)[()]

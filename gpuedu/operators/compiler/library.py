@@ -99,8 +99,9 @@ def _clip(x: Any, low: Any, high: Any) -> Any:
 
 
 def _folded(function: Any, items: Any, *start: Any) -> Any:
-    result, *rest = [*start, *items]
-    for item in rest:
+    every = list(start) + list(items)
+    result = every[0]
+    for item in every[1:]:
         result = function(result, item)
     return result
 
