@@ -17,15 +17,18 @@ CLASS = np.dtype([("mean", np.float64), ("count", np.int64)])
 RUN = np.dtype([(name, np.int32) for name in ("total", "head", "tail", "best")])
 
 
-def no_witness(triple):
-    if len(triple) != 3 or not all(x == int(x) and abs(x) <= 100 for x in triple):
-        return "Give three whole numbers from -100 to 100."
-    a, b, c = map(int, triple)
-    left, right = min(min(a + b, 100) + c, 100), min(a + min(b + c, 100), 100)
-    if left != right:
+def no_witness(hands):
+    names = ["rock", "paper", "scissors"]
+    if len(hands) != 3 or not all(hand in (0, 1, 2) for hand in hands):
+        return "Give three hands, each of them ROCK, PAPER or SCISSORS."
+    kinds = {int(hand) for hand in hands}
+    if len(kinds) == 3:
         return None
-    cause = "the cap is never reached" if max(a + b, b + c) <= 100 else "the total stays at the cap"
-    return Failure(f"Both groupings give {left}, so these three show nothing.", misconception=cause)
+    [best] = (hand for hand in kinds if (hand + 1) % 3 not in kinds)
+    return Failure(
+        f"Both groupings give {names[best]}, so these three show nothing.",
+        misconception="only two kinds of hand" if len(kinds) == 2 else "every match is a draw",
+    )
 
 
 def classes(rng, n):
@@ -61,24 +64,23 @@ def joined(a, b, *, head=None, tail=None, best=None):
 WITNESS = Exercise(
     id="laws-witness",
     title="Find the witness",
-    name="charge_witness",
+    name="hands",
     check=checks.satisfies("gives different results in the two groupings", no_witness),
     hints=[
-        "The operator is plain addition until the cap bites. Can it matter at which step it bit?",
-        "One grouping must lose something at the cap that the other keeps, and the loss must still show at "
-        "the end.",
-        "Let `a + b` be over 100, and let `c` be negative.",
+        "What did the test above never try?",
+        "If one hand beats or draws with both of the others, it wins in any grouping. So none may.",
+        "Use each kind of hand once, and play both groupings out to see why that works.",
     ],
     wrong=[
         Wrong(
-            (10, 20, -5),
-            "the cap is never reached",
-            "Below the cap this is plain addition, which is associative. Make two neighbours pass 100.",
+            (0, 1, 0),
+            "only two kinds of hand",
+            "Between two kinds there is a ranking, and the better one wins however they are grouped.",
         ),
         Wrong(
-            (60, 70, 80),
-            "the total stays at the cap",
-            "Something was cut off, but both groupings end at 100. Bring the total back down.",
+            (2, 2, 2),
+            "every match is a draw",
+            "Equal values hide most faults. A witness needs values that the operator treats differently.",
         ),
     ],
 )

@@ -1,6 +1,7 @@
 """The exercises of lesson 3: scan, and what it builds."""
 
 from functools import reduce
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gpuedu.course import Exercise, Wrong, checks
 ITEMS = np.int32([3, 1, 4, 1, 5, 9, 2, 6, 5, 3])
 STAGES = {"totals": [9, 22, 8], "carries": [0, 9, 31], "middle tile": [14, 23, 25, 31]}
 SALE = np.dtype([("starts", np.bool_), ("total", np.int32)])
-MONTH = np.dtype([("growth", np.float64), ("deposit", np.float64)])
+STRETCH = np.dtype([(name, np.int32) for name in ("change", "low", "high")])
 
 
 def numbered(keep):
@@ -32,13 +33,18 @@ def receipts(items):
     return [(start >= 0, items["total"][max(start, 0) : i + 1].sum()) for i, start in enumerate(starts)]
 
 
-def months(rng, n):
-    return np.array(list(zip(rng.choice([0.5, 1.5, 2], n), 10 * rng.integers(1, 9, n), strict=True)), MONTH)
+def held(charge, low=0, high=100):
+    return min(max(charge, low), high)
 
 
-def statements(items):
-    balances = reduce(lambda past, month: [*past, past[-1] * month[0] + month[1]], items.tolist(), [0.0])
-    return list(zip(np.cumprod(items["growth"]), balances[1:], strict=True))
+def hours(changes):
+    return np.array([(change, held(change), held(100 + change)) for change in changes], STRETCH)
+
+
+def hour_by_hour(items):
+    changes = items["change"].tolist()
+    empty, full = (list(accumulate(changes, lambda c, x: held(c + x), initial=c))[1:] for c in (0, 100))
+    return list(zip(accumulate(changes), empty, full, strict=True))
 
 
 PREDICT = Exercise(
@@ -179,41 +185,46 @@ RESTART = Exercise(
     ],
 )
 
-SAVINGS = Exercise(
-    id="scan-savings",
-    title="A loop that seems to need its last result",
+BATTERY = Exercise(
+    id="scan-battery",
+    title="The battery that could not be scanned",
     name="then",
     points=3,
     check=checks.operator(
-        months,
-        expect=statements,
+        lambda rng, n: hours(10 * rng.integers(-9, 10, n)),
+        expect=hour_by_hour,
         algorithm="scan",
         sizes=[2, 3, 4, 5, 9, 17],
-        edges=[np.array([(2, 50), (0, 10), (1.5, -5)], MONTH), np.array([(1, 0), (1, 0), (1.5, 0)], MONTH)],
+        edges=[hours([10, 0, 150, -30]), hours([90, 0, -150, 30]), hours([0, 0, 0]), hours([80, 60, -50])],
     ),
     hints=[
-        "Start with a balance `x`. What is it after month `a`? And after month `b`?",
-        "Multiply that out, and collect it as `x * something + something`. Those are the two fields.",
-        "The growths multiply. `a`'s deposit is in the account during month `b`, so it grows by `b.growth`.",
+        "The battery starts empty. What is its charge after `a`? What does `b` do to a charge?",
+        "`low` is `b` applied to `a.low`, and `high` is `b` applied to `a.high`.",
+        "Add the two changes. For each of `a.low` and `a.high`, add `b.change`, and hold the result between "
+        "`b.low` and `b.high`, with `max` and `min`.",
     ],
     wrong=[
         Wrong(
-            lambda a, b: (a.growth * b.growth, a.deposit + b.deposit),
-            "each field is combined on its own",
-            "The earlier deposit is in the account while it grows, so it is multiplied too.",
-        ),
-        Wrong(
-            lambda a, b: (b.growth, a.deposit * b.growth + b.deposit),
+            lambda a, b: (a.change + b.change, held(a.low + b.change), held(a.high + b.change)),
             "thinking in a loop",
-            "A loop needs only the balance. In a tree this result may be a later round's `b`, and then its "
-            "growth must cover both months.",
+            "That is right when `b` is one hour. A longer `b` may hit a limit on the way, and its own `low` "
+            "and `high` remember that.",
         ),
         Wrong(
-            lambda a, b: (a.growth * b.growth, b.deposit * a.growth + a.deposit),
+            lambda a, b: (total := a.change + b.change, held(total), held(100 + total)),
+            "the limits are applied only at the end",
+            "Charge that was lost at a limit does not come back. Start from where `a` really ended.",
+        ),
+        Wrong(
+            lambda a, b: (
+                a.change + b.change,
+                held(b.low + a.change, a.low, a.high),
+                held(b.high + a.change, a.low, a.high),
+            ),
             "the operands are the wrong way round",
-            "Month `a` comes first, so it is `a`'s deposit that `b` grows.",
+            "`a` comes first, so it is `b` that acts on `a`'s two results.",
         ),
     ],
 )
 
-EXERCISES = [PREDICT, SEATS, STEP, RESTART, SAVINGS]
+EXERCISES = [PREDICT, SEATS, STEP, RESTART, BATTERY]

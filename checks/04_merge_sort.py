@@ -15,6 +15,7 @@ STAGES = {
     "rounds": 3,
 }
 READS = 50
+PODIUM = np.dtype([(place, np.int32) for place in ("first", "second", "third")])
 
 
 def runs(rng, n):
@@ -117,6 +118,14 @@ def slices(cuts, size, total):
     for outputs, (start, stop) in zip(np.bincount(np.arange(total) // size), pairwise(cuts), strict=True):
         found.append((start, stop, b_start, b_start := b_start + outputs - (stop - start)))
     return found
+
+
+def podiums(scores):
+    return np.array([(score, 0, 0) for score in scores], PODIUM)
+
+
+def highest_three(scores):
+    return tuple(sorted([*scores, 0, 0], reverse=True)[:3])
 
 
 PREDICT = Exercise(
@@ -227,7 +236,7 @@ PATH = Exercise(
     id="merge-path",
     title="Merge path",
     name="cut",
-    points=3,
+    points=2,
     check=finds_the_cut,
     hints=[
         "Guess that `i` of the `k` come from A. Which item of B is then the last one in? Which item of A is "
@@ -290,4 +299,42 @@ SHARES = Exercise(
     ],
 )
 
-EXERCISES = [PREDICT, STABLE, PLACES, PATH, SHARES]
+BEST_THREE = Exercise(
+    id="merge-podium",
+    title="The podium, with no sort",
+    name="best_three",
+    points=3,
+    check=checks.operator(
+        lambda rng, n: podiums(rng.permutation(99)[:n] + 1),
+        expect=lambda items: highest_three(items["first"]),
+        sizes=[2, 3, 4, 5, 8, 9, 17],
+        edges=[podiums([7, 7, 2, 7]), podiums(range(1, 9)), podiums(range(8, 0, -1)), podiums([9, 1, 8, 7])],
+        identity=podiums([0])[0],
+    ),
+    hints=[
+        "In how many ways can the best two be shared between `a` and `b`? In each, which score is second?",
+        "Take `i` scores from the top of `a` and the rest from the top of `b`. The lowest of those is a "
+        "candidate for that place, and the highest candidate wins.",
+        "`second` is the largest of `a.second`, `b.second` and `min(a.first, b.first)`. `third` has four "
+        "candidates, for 3 + 0, 2 + 1, 1 + 2 and 0 + 3 scores.",
+    ],
+    wrong=[
+        Wrong(
+            lambda a, b: (max(a.first, b.first), max(a.second, b.second), max(a.third, b.third)),
+            "each field is combined on its own",
+            "The loser of the two firsts may still be second overall.",
+        ),
+        Wrong(
+            lambda a, b: highest_three([a.first, a.second, a.third, b.first]),
+            "thinking in a loop",
+            "In a tree, `b` is a whole podium too, and all three of its scores may be the best.",
+        ),
+        Wrong(
+            lambda a, b: highest_three({*a, *b}),
+            "equal scores are merged into one",
+            "Two people with the same score take two places.",
+        ),
+    ],
+)
+
+EXERCISES = [PREDICT, STABLE, PLACES, PATH, SHARES, BEST_THREE]

@@ -57,9 +57,7 @@ def progress() -> None:
         lines.append(f"{name}  {len(exercises) - len(todo)} of {len(exercises)}  {marks}")
         left += [f"{each.id} ({each.title}), in exercises/{sheet}.ipynb" for each in todo]
         count += len(exercises)
-    lines.append(
-        f"{count - len(left)} of {count} done. " + (f"Next: {left[0]}" if left else "That is all of them.")
-    )
+    lines += [f"{count - len(left)} of {count} done.", f"Next: {left[0]}" if left else "That is all of them."]
     text = "\n".join(lines)
     _show(text, f"<pre>{escape(text)}</pre>")
 

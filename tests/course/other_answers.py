@@ -58,6 +58,26 @@ def restarting(a, b):
     return a.starts, a.total + b.total
 
 
+def battery_by_cases(a, b):
+    def through_b(charge):
+        free = charge + b.change
+        return b.low if free < b.low else b.high if free > b.high else free
+
+    return b.change + a.change, through_b(a.low), through_b(a.high)
+
+
+def podium_by_insertion(a, b):
+    first, second, third = a
+    for score in (b.first, b.second, b.third):
+        if score > first:
+            first, second, third = score, first, second
+        elif score > second:
+            second, third = score, second
+        elif score > third:
+            third = score
+    return first, second, third
+
+
 def cut_by_searching_b(a, b, k):
     low, high = max(0, k - len(a)), min(k, len(b))
     while low < high:
@@ -229,7 +249,7 @@ OTHER_ANSWERS = {
     ],
     "reduce-depth": [lambda n: (n - 1).bit_length(), lambda n: np.ceil(np.log2(n))],
     "reduce-join-digits": [lambda a, b: (b["value"] + b["scale"] * a["value"], b[1] * a[1])],
-    "laws-witness": [[100, 1, -1], np.array([-100, 100, 100])],
+    "laws-witness": [[2, 1, 0], np.array([1, 0, 2])],
     "laws-identity": [
         {
             "gcd of uint8": np.uint8(0),
@@ -250,7 +270,7 @@ OTHER_ANSWERS = {
     "scan-seats": [lambda keep: ge.scan(keep.astype(np.int32), lambda a, b: a + b) * keep - 1],
     "scan-step": [step_from_the_right],
     "scan-restart": [restarting, lambda a, b: (a.starts | b.starts, a.total * (not b.starts) + b.total)],
-    "scan-savings": [lambda a, b: (b[0] * a[0], b[1] + b[0] * a[1])],
+    "scan-battery": [battery_by_cases],
     "merge-stages": [
         {
             "after the tiles": np.sort([[7, 2], [9, 4], [8, 1], [3, 6], [5, 0]]).ravel(),
@@ -271,6 +291,7 @@ OTHER_ANSWERS = {
     ],
     "merge-path": [cut_by_searching_b, cut_by_bisect],
     "merge-shares": [shares_as_a_table],
+    "merge-podium": [podium_by_insertion],
     "compare-reverse": [lambda a, b: a - a % 10 > b, lambda a, b: int(a / 10) > int(b / 10)],
     "compare-lost-value": [{"with <": ("Cat", "Ant", "Bee"), "with <=": np.array(["cat", "ant", "ant"])}],
     "compare-two-keys": [

@@ -26,7 +26,8 @@ def test_progress_shows_what_is_done_and_what_is_next(capsys):
     ge.progress()
     assert capsys.readouterr().out.splitlines() == [
         "01_small  1 of 3  ✓ ✗ ·",
-        "1 of 3 done. Next: q-top (The top), in exercises/01_small.ipynb",
+        "1 of 3 done.",
+        "Next: q-top (The top), in exercises/01_small.ipynb",
     ]
 
 
