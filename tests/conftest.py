@@ -11,8 +11,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-pool", action="store_true", help="For compute-sanitizer: CuPy's pool hides overruns."
+    )
+
+
 def pytest_configure(config):
     if not toolchain.gpu_problem():
+        if config.option.no_pool:
+            toolchain.cupy().cuda.set_allocator(None)
         config.option.nbval_lax = True  # the lessons' saved outputs are from a machine with no GPU
 
 

@@ -89,7 +89,9 @@ def test_a_replay_still_checks(plays):
 
 
 @pytest.mark.gpu
-def test_a_script_holds_no_gpu_memory(plays):
+def test_a_script_holds_no_gpu_memory(plays, request):
+    if request.config.option.no_pool:
+        pytest.skip("under compute-sanitizer, no call's arrays are freed")
     pool = ge.xp.cuda.MemoryPool()
     with ge.xp.cuda.using_allocator(pool.malloc):
         for call in CALLS.values():
