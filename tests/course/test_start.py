@@ -1,0 +1,32 @@
+"""`gpuedu start` with a real JupyterLab."""
+
+import os
+import re
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+
+import psutil
+import pytest
+
+from tests.course.small import write
+
+
+def test_jupyterlab_opens_on_lesson_0_on_loopback_with_a_token(tmp_path):
+    settings = "c.IdentityProvider.token = ''\nc.LabApp.open_browser = False"
+    write(tmp_path, {"config/jupyter_lab_config.py": settings})
+    folders = {"JUPYTER_CONFIG_DIR": str(tmp_path / "config"), "JUPYTER_RUNTIME_DIR": str(tmp_path / "run")}
+    command = [sys.executable, "-m", "gpuedu", "start", str(tmp_path / "mine")]
+    with psutil.Popen(command, env=os.environ | folders, stderr=subprocess.PIPE, text=True) as start:
+        try:
+            address = r"(http://127\.0\.0\.1:\d+)/lab/tree/notebooks/00_\w+\.ipynb\?token=(\w{20,})"
+            server, token = next(filter(None, (re.search(address, line) for line in start.stderr))).groups()
+            fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+            with fetch(f"{server}/api/contents/exercises?token={token}", timeout=60) as listing:
+                assert b"01_reduce.ipynb" in listing.read()
+            with pytest.raises(urllib.error.HTTPError, match="403"):
+                fetch(f"{server}/api/contents/exercises", timeout=60)
+        finally:
+            for process in (*start.children(recursive=True), start):
+                process.kill()
