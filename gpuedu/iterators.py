@@ -1,7 +1,6 @@
 """Lazy inputs and outputs, which are fused into the kernel that uses them. See `gpuedu.algorithms.iterators`."""
 
 from gpuedu.algorithms.iterators import (
-    Lazy,
     constant,
     counting,
     discard,
@@ -12,4 +11,4 @@ from gpuedu.algorithms.iterators import (
     zip,
 )
 
-__all__ = ["Lazy", "constant", "counting", "discard", "permutation", "reverse", "shuffle", "transform", "zip"]
+__all__ = ["constant", "counting", "discard", "permutation", "reverse", "shuffle", "transform", "zip"]

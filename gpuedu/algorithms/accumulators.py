@@ -54,6 +54,8 @@ def accumulate(job: Job, items: Any, size: int, function: Any, init: Any, dtype:
 def _with_init(dtype: np.dtype, init: Any) -> np.dtype:
     if init is None or dtype.names is not None:
         return dtype
+    if isinstance(init, str | bytes) and dtype.kind in "SU":
+        return np.result_type(dtype, np.array(init).dtype)
     if not isinstance(init, int | float | complex | np.generic) or isinstance(init, np.void):
         raise TypeError(
             f"init must be one value like the items, which are {dtype}; got {init!r}. "

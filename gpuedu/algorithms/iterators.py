@@ -20,8 +20,6 @@ from gpuedu.memory.items import leaves, native
 from gpuedu.memory.records import cast
 from gpuedu.operators.functions import Routine
 
-__all__ = ["Lazy", "constant", "counting", "discard", "permutation", "reverse", "shuffle", "transform", "zip"]
-
 
 class Lazy(Recipe):
     """What the functions here return."""
@@ -84,6 +82,8 @@ def counting(size: int, start: Any = 0, step: Any = 1, dtype: Any = None) -> Laz
     dtype = np.result_type(start, step) if dtype is None else native(np.dtype(dtype))
     if dtype.kind not in "iufc":
         raise TypeError(f"counting needs numbers; got {dtype}")
+    if dtype.kind in "iu" and (start != int(start) or step != int(step)):
+        raise ValueError(f"{dtype} cannot count from {start} in steps of {step}. Leave dtype out.")
     first, stride = dtype.type(start), cast(step, dtype)
     return Lazy(
         "counting",
@@ -113,7 +113,7 @@ def transform(items: Any, function: Any, dtype: Any = None) -> Lazy:
         raise TypeError("the items come first and then the function, as in transform(items, lambda x: x * x)")
 
     def build(job: Job, reach: Any) -> Any:
-        inner, op = reach(given), job.operator(function)
+        op, inner = job.operator(function), reach(given)  # in this order, for an output that it also reads
         if reach.writing:
             return TransformedOutput(inner, op)
         result = job.result_dtype(op, [inner], given.size) if dtype is None else native(np.dtype(dtype))

@@ -14,7 +14,7 @@ from gpuedu.engines.choice import choose
 from gpuedu.engines.transfers import as_cupy, gpu_copy
 from gpuedu.errors import OperatorError
 from gpuedu.memory.axes import Shape, overlaps_itself
-from gpuedu.memory.items import require_writable
+from gpuedu.memory.items import own_copy, require_writable
 from gpuedu.operators.buffers import Buffer
 from gpuedu.operators.compiling import infer, observe
 from gpuedu.operators.functions import Operator
@@ -32,6 +32,7 @@ class Job:
         self.results_on_gpu = any(places) if places else self.engine.on_gpu
         self.writes_callers_memory = False
         self._inputs: list[Buffer] = []
+        self._captured: list[Buffer] = []  # by operators, which may read any of their items at any time
         self._outputs: list[Buffer] = []
         self._stand_ins: list[tuple[Buffer, Buffer]] = []
         self._checks: list[Callable[[], None]] = []
@@ -72,10 +73,12 @@ class Job:
 
     def operator(self, function: Any) -> Operator:
         """The caller's function as it is now."""
-        return Operator(function, self._place_table)
+        op = Operator(function, self._place_table)
+        self._captured += map(Buffer.of, op.captured)
+        return op
 
     def _place_table(self, array: Any) -> Buffer:
-        return self.place(Buffer.of(array), "an array that the operator reads")
+        return self.engine.place(Buffer.of(array), "an array that the operator reads")
 
     def result_dtype(self, function: Any, sources: Sequence[Any], size: int, like: Any = None) -> np.dtype:
         """The dtype of `function(a[i], b[i], ...)`. In plain Python, one that cannot compile is tried out."""
@@ -117,6 +120,7 @@ class Job:
         clashes = [
             b for b in clashes if not in_place or (b.pointer, b.shape, b.strides, b.stored.itemsize) != where
         ]
+        clashes += [b for b in self._captured if b.overlaps(out)]
         if not clashes and out.on_gpu == self.engine.on_gpu:
             self.writes_callers_memory = True
             self.settle()
@@ -135,8 +139,8 @@ class Job:
             )
         if not out.on_gpu and not out.owner.flags.writeable:
             raise ValueError(f"{name} is read-only")
-        if out.size and any(other.pointer == out.pointer for other in self._outputs):
-            raise ValueError(f"{name} is the same memory as another output")
+        if any(out.shares_bytes(other) for other in self._outputs):
+            raise ValueError(f"{name} shares memory with another output")
         self._outputs.append(out)
 
     def _commit(self) -> None:
@@ -153,7 +157,8 @@ class Job:
             return out
         if self.results_on_gpu:
             return as_cupy(result if result.on_gpu else gpu_copy(result))
-        return self.engine.fetch(result)
+        array = self.engine.fetch(result)
+        return array if array.dtype.names is None else array.view(own_copy(array.dtype))
 
     def fetch(self, sequence: Any, positions: range) -> np.ndarray:
         """A NumPy copy of some items of a sequence."""

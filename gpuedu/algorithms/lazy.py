@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from gpuedu.engines.transfers import as_buffer
+import numpy as np
+
+from gpuedu.engines.transfers import as_buffer, is_on_gpu
 from gpuedu.operators.buffers import Buffer
 
 
@@ -60,6 +62,15 @@ def take_row(argument: Any, name: str, size: int | None = None) -> Given:
 
 def take_output(out: Any, name: str) -> Given | None:
     """Where a result is to go. A list would be copied, and the caller would never see the result."""
-    if isinstance(out, list | tuple | int | float | complex):
-        raise TypeError(f"{name} must be an array to write into; got a {type(out).__name__}")
-    return None if out is None else take(out, name)
+    if out is None:
+        return None
+    if (
+        not isinstance(out, np.ndarray | Recipe | Buffer)
+        and not is_on_gpu(out)
+        and not hasattr(out, "copy_to_host")
+    ):
+        try:
+            np.asarray(out, copy=False)
+        except ValueError:
+            raise TypeError(f"{name} must be an array to write into; got a {type(out).__name__}") from None
+    return take(out, name)

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuedu.algorithms.checks import require_order, sample
+from gpuedu.algorithms.checks import require_order
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import take, take_output, take_row
 from gpuedu.algorithms.mapping.copying import copy_items
 from gpuedu.algorithms.orders import default_less
+from gpuedu.algorithms.sampling import sample
 from gpuedu.algorithms.sequences import Sequence, converted, flattened, storing
 
 _INT64 = np.dtype(np.int64)
@@ -44,7 +45,9 @@ def _search(name: str, items: Any, queries: Any, less: Any, out: Any, check: boo
     with Job(name, engine, m, table, asked, target) as job:
         source, wanted = job.read(table), job.read(asked, "queries")
         if less is None:
-            common = source.dtype if source.dtype.names else np.result_type(source.dtype, wanted.dtype)
+            common = (
+                source.dtype if source.dtype == wanted.dtype else np.result_type(source.dtype, wanted.dtype)
+            )
             source, wanted, compare = (
                 converted(source, common),
                 converted(wanted, common),

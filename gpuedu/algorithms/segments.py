@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuedu.algorithms.accumulators import accumulate, constant
 from gpuedu.algorithms.checks import require_associative
+from gpuedu.algorithms.indexing import index_dtype
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import Given, take_output, take_row
 from gpuedu.algorithms.mapping.copying import copy_items
@@ -14,7 +15,7 @@ from gpuedu.algorithms.orders import default_less
 from gpuedu.algorithms.reducing.plan import reduce_all
 from gpuedu.algorithms.scanning.plan import scan_into
 from gpuedu.algorithms.searching import Bounds
-from gpuedu.algorithms.sequences import Sequence, Sink, converted, index_dtype, indices, sliced, storing
+from gpuedu.algorithms.sequences import Sequence, Sink, converted, indices, sliced, storing
 from gpuedu.algorithms.sorting import Arguments, Sorting
 from gpuedu.algorithms.tiles import checked_size
 from gpuedu.memory.items import bundle

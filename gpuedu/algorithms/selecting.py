@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from gpuedu.algorithms.indexing import index_dtype
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import take_row
 from gpuedu.algorithms.scanning.plan import addition, scan_into
-from gpuedu.algorithms.sequences import Columns, Sequence, Sink, index_dtype
+from gpuedu.algorithms.sequences import Columns, Sequence, Sink
 from gpuedu.algorithms.tiles import checked_size
 from gpuedu.memory.items import bundle
 from gpuedu.memory.records import cast
@@ -59,7 +60,7 @@ class _Scatter(Sink):
                 out[places[number]] = self.items[i]
 
 
-def _split(job: Job, groups: Any, items: Any, n: int, outs: list[Any], size: int | None) -> list[int]:
+def split(job: Job, groups: Any, items: Any, n: int, outs: list[Any], size: int | None) -> list[int]:
     """Put the items of group k in `outs[k]`, and return the size of each of those groups."""
     index, pairs = index_dtype(n), len(outs) == 3
     dtype = bundle(index, index) if pairs else index
@@ -95,9 +96,9 @@ def _partition(name: str, items: Any, tests: list[Any], kept: int, engine: Any, 
         source = job.read(given)
         routines = tuple(Routine(job.operator(test), (source.dtype,), _BOOL) for test in tests)
         groups = _Groups(items=source, tests=routines, dtype=np.dtype(np.int8))
-        outs = [job.empty(n, getattr(source, "stored", source.dtype), "out") for _ in range(kept)]
+        outs = [job.empty(n, source.stored, "out") for _ in range(kept)]
         job.record("input", "input", {"items": (source, n)})
-        counts = _split(job, groups, source, n, outs, size)
+        counts = split(job, groups, source, n, outs, size)
         names = ("selected", "rest") if kept < 3 else ("first", "second", "rest")
         job.record("scatter", "compact", dict(zip(names, zip(outs, counts, strict=True), strict=False)))
         return tuple(job.deliver(out.part(0, count)) for out, count in zip(outs, counts, strict=True))
@@ -133,10 +134,10 @@ def unique_by_key(
     with Job("unique_by_key", engine, n, *given.values()) as job:
         sources = {name: job.read(own, name) for name, own in given.items()}
         same = Routine(job.operator(equal or (lambda a, b: a == b)), (sources["keys"].dtype,) * 2, _BOOL)
-        outs = {name: job.empty(n, getattr(own, "stored", own.dtype), name) for name, own in sources.items()}
+        outs = {name: job.empty(n, own.stored, name) for name, own in sources.items()}
         job.record("input", "input", {name: (own, n) for name, own in sources.items()})
         repeats = _Repeats(keys=sources["keys"], equal=same, dtype=np.dtype(np.int8))
-        (count,) = _split(job, repeats, Columns(*sources.values()), n, [Columns(*outs.values())], size)
+        (count,) = split(job, repeats, Columns(*sources.values()), n, [Columns(*outs.values())], size)
         job.record("scatter", "compact", {name: (out, count) for name, out in outs.items()})
         results = tuple(job.deliver(out.part(0, count)) for out in outs.values())
         return results if values is not None else results[0]

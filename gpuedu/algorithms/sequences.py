@@ -3,23 +3,17 @@
 The same methods run as plain Python, and are compiled into kernels.
 """
 
-import math
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from gpuedu.algorithms.indexing import index_dtype, unraveller
 from gpuedu.errors import OperatorError
-from gpuedu.memory.axes import Shape, merge_axes
+from gpuedu.memory.axes import merge_axes
 from gpuedu.memory.items import bundle
 from gpuedu.memory.records import cast
 from gpuedu.operators.buffers import Buffer
 from gpuedu.operators.fused import Fused
-
-
-def index_dtype(count: int) -> np.dtype:
-    """The narrowest integer that a GPU is quick with and that can count to `count`."""
-    return np.dtype(np.int32 if count < 2**31 else np.int64)
 
 
 class Sequence(Fused):
@@ -28,6 +22,11 @@ class Sequence(Fused):
     dtype: np.dtype
     readable = True
     writable = False
+
+    @property
+    def stored(self) -> np.dtype:
+        """The dtype of an array of these items. Only a `Buffer` has a byte order of its own."""
+        return self.dtype
 
     def _wrap(self, *inner: Any) -> None:
         self.readable = all(sequence.readable for sequence in inner)
@@ -97,7 +96,7 @@ def converted(sequence: Any, dtype: np.dtype) -> Any:
 
 
 def storing(sink: Any, dtype: np.dtype, name: str = "out") -> Any:
-    """An output that takes items of `dtype`. As in NumPy, it may round them but not drop a fraction."""
+    """An output that takes items of `dtype`. As in NumPy, a number may be rounded but keeps its fraction."""
     if hasattr(sink, "taking"):
         sink.took = dtype  # for a trace, which counts the bytes of the array that this stands in for
         return sink.taking(dtype)
@@ -167,43 +166,6 @@ class Within(Sequence):
         if index < -self.length or index >= self.length:
             raise OperatorError("an index of the permutation is outside the items that it picks from")
         return np.int64(index) + self.length if index < 0 else np.int64(index)
-
-
-class Divider(Fused):
-    """`n // divisor` for 0 <= n < limit. A GPU cannot divide integers; a multiply and a shift do instead."""
-
-    def __init__(self, divisor: int, limit: int) -> None:
-        if limit >= 2**31:
-            super().__init__(divisor=np.int64(divisor), narrow=False)
-            return
-        shift = 31 + (divisor - 1).bit_length()
-        magic = np.uint32(-(-(2**shift) // divisor))
-        super().__init__(divisor=np.int32(divisor), narrow=True, magic=magic, shift=np.uint8(shift))
-
-    def __call__(self, n: Any) -> Any:
-        if not self.narrow:
-            return cast(n, self.divisor.dtype) // self.divisor
-        product = np.uint64(cast(n, self.magic.dtype)) * np.uint64(self.magic)
-        return cast(product >> np.uint64(self.shift & 63), self.divisor.dtype)
-
-
-class Unravel(Fused):
-    """Splits a flat index into one index an axis. It needs no scratch memory, at any rank."""
-
-    def __init__(self, shape: Shape) -> None:
-        limit = math.prod(shape)
-        dividers = tuple(Divider(size, limit) for size in reversed(shape[1:]))
-        super().__init__(dividers=dividers, rank=len(shape), dtype=index_dtype(limit))
-
-    def __call__(self, flat: Any) -> Any:
-        rest, index = cast(flat, self.dtype), ()
-        for divider in self.dividers:
-            above = divider(rest)
-            rest, index = above, (rest - above * divider.divisor, *index)  # type: ignore[assignment]
-        return (rest, *index) if self.rank else ()
-
-
-unraveller = lru_cache(maxsize=256)(Unravel)
 
 
 class Flattened(Sequence):

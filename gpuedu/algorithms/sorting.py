@@ -27,8 +27,10 @@ class Arguments:
                 raise ValueError(
                     f"there are {self.size:,} keys and {self.given['values'].size:,} values; each key needs one"
                 )
-            if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
-                raise TypeError("with values, out is a pair: (keys, values)")
+            if out is not None and not (
+                isinstance(out, tuple | list) and len(out) == 2 and all(own is not None for own in out)
+            ):
+                raise TypeError("with values, out is a pair of arrays: (keys, values)")
         self.outs = [None, None] if out is None else [out] if values is None else list(out)
         self.targets = [take_output(own, "out") for own in self.outs]
 
@@ -85,7 +87,7 @@ class Sorting:
         job, n = self.job, self.size
         self._results = {}
         for (name, source), target in zip(self.sources.items(), self._arguments.targets, strict=False):
-            self._results[name] = job.output(target, (n,), getattr(source, "stored", source.dtype))
+            self._results[name] = job.output(target, (n,), source.stored)
         self._sinks = {
             name: storing(result, self.sources[name].dtype) for name, result in self._results.items()
         }

@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from gpuedu.engines import toolchain
+from gpuedu.memory.items import own_copy
 from gpuedu.operators.buffers import Buffer
 from gpuedu.operators.fused import parts_in
 
@@ -57,7 +58,9 @@ class Script:
     def close(self, results: Sequence[Any]) -> None:
         """Note which allocation each of these CuPy arrays is, and let go of all the memory."""
         numbers = {buffer.pointer: number for number, buffer in enumerate(self._memory)}
-        self._results: list[Any] = [(numbers.get(x.data.ptr), x.shape, x.dtype, x.strides) for x in results]
+        self._results: list[Any] = [
+            (numbers.get(x.data.ptr), x.shape, own_copy(x.dtype), x.strides) for x in results
+        ]
         self.whole &= all(number is not None for number, *_ in self._results)
         self._memory = []
         if self.engine is not None:
@@ -81,5 +84,6 @@ class Script:
             elif (found := step[1]()) is not None:
                 value = found
         return [
-            cupy.ndarray(shape, dtype, memory[k], strides) for k, shape, dtype, strides in self._results
+            cupy.ndarray(shape, own_copy(dtype), memory[k], strides)
+            for k, shape, dtype, strides in self._results
         ], value

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuedu.engines import toolchain
 from gpuedu.memory.axes import dense_strides, extent
-from gpuedu.memory.items import leaves
+from gpuedu.memory.items import leaves, own_copy
 from gpuedu.operators.buffers import Buffer
 
 _DLPACK_GPUS = (2, 13)  # CUDA, and CUDA managed memory
@@ -28,7 +28,8 @@ def as_buffer(array: Any, name: str = "the array") -> Buffer:
     """An array's memory, without a copy. A list is converted as `np.array` would convert it."""
     if type(array) is not np.ndarray:
         array = _gpu_array(array) if is_on_gpu(array) else _host_array(array, name)
-    leaves(array.dtype)  # refuses Python objects
+    if not leaves(array.dtype):  # which refuses Python objects
+        raise TypeError(f"{name} has dtype {array.dtype}, whose items hold nothing")
     return Buffer.of(array)
 
 
@@ -101,7 +102,7 @@ def gpu_copy(buffer: Buffer) -> Buffer:
 
 def as_cupy(buffer: Buffer) -> Any:
     """A CuPy array over GPU memory that was allocated here."""
-    return toolchain.cupy().ndarray(buffer.shape, buffer.stored, buffer.owner, buffer.strides)
+    return toolchain.cupy().ndarray(buffer.shape, own_copy(buffer.stored), buffer.owner, buffer.strides)
 
 
 def to_host(array: Any) -> Any:

@@ -1,6 +1,7 @@
 """Which dtypes can be items, and the plain numbers ("leaves") that an item is made of."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -85,8 +86,19 @@ def require_writable(dtype: np.dtype) -> None:
             )
 
 
-@lru_cache(maxsize=1024)
+def own_copy(dtype: np.dtype) -> np.dtype:
+    """A dtype for a result. Its caller may rename the fields, which must not reach the one that is cached here."""
+    return dtype if dtype.names is None else deepcopy(dtype)
+
+
 def bundle(*dtypes: np.dtype, names: tuple[str, ...] | None = None) -> np.dtype:
     """A struct with one field for each dtype, named f0, f1, ... unless `names` says otherwise."""
+    return _bundle(
+        dtypes, names, *[dtype.alignment for dtype in dtypes]
+    )  # equal dtypes may align differently
+
+
+@lru_cache(maxsize=1024)
+def _bundle(dtypes: tuple[np.dtype, ...], names: tuple[str, ...] | None, *alignments: int) -> np.dtype:
     names = names or tuple(f"f{i}" for i in range(len(dtypes)))
     return np.dtype(list(zip(names, dtypes, strict=True)), align=True)

@@ -83,13 +83,16 @@ class Buffer(Fused):
             view = Buffer(self.pointer + offset, shape, strides, self.stored, memory + offset)
             view.source = self.source
             return view
-        face = {"version": 3, "typestr": f"|V{self.stored.itemsize}", "shape": shape, "strides": strides}
-        face["data"] = (self.pointer + offset, not self.owner.flags.writeable)
-        raw = np.asarray(SimpleNamespace(__array_interface__=face, owner=self.owner))
-        view = Buffer.of(raw.view(self.stored))
+        view = Buffer.of(self._raw(shape, strides, offset).view(self.stored))
         if self.array is not self.owner:
             view.array = type(self.array)(view.owner, self.array.buffer, self.array.label)  # the simulator's
         return view
+
+    def _raw(self, shape: Shape, strides: Shape, offset: int = 0) -> np.ndarray:
+        """NumPy items of raw bytes at these addresses. Those of GPU memory must never be read."""
+        face = {"version": 3, "typestr": f"|V{self.stored.itemsize}", "shape": shape, "strides": strides}
+        face["data"] = (self.pointer + offset, self.on_gpu or not self.owner.flags.writeable)
+        return np.asarray(SimpleNamespace(__array_interface__=face, owner=self.owner))
 
     def part(self, start: int, stop: int) -> "Buffer":
         """`self[start:stop]`, for one axis."""
@@ -102,6 +105,12 @@ class Buffer(Fused):
             self.pointer + low < other.pointer + other_high
             and other.pointer + other_low < self.pointer + high
         )
+
+    def shares_bytes(self, other: "Buffer") -> bool:
+        """Whether they really do. Two fields of one array overlap, and share none."""
+        if not self.overlaps(other):
+            return False
+        return np.shares_memory(self._raw(self.shape, self.strides), other._raw(other.shape, other.strides))
 
     @property
     def extent(self) -> tuple[int, int]:

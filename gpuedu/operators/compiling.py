@@ -50,7 +50,7 @@ def program_for(
 
 def infer(function: Fused, takes: tuple[np.dtype, ...], like: np.dtype | None = None) -> np.dtype:
     """The dtype that holds whatever `function` returns for these dtypes. A tuple takes the struct `like`."""
-    key = (function.key, takes)
+    key = (function.key, takes, *[dtype.alignment for dtype in takes])  # equal dtypes may align differently
     if key not in _results:
         results: list[Any] = []
         with building() as builder:
@@ -62,7 +62,7 @@ def infer(function: Fused, takes: tuple[np.dtype, ...], like: np.dtype | None = 
         if not results:
             raise OperatorError("the operator never returns: every path raises or loops for ever")
         try:
-            dtype = common_dtype(results, like)
+            dtype = common_dtype(results, like, lossless=True)
             with building():
                 for result in results:
                     cast(result, dtype)

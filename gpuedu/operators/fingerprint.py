@@ -2,8 +2,10 @@
 
 import operator
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence, Set
+from enum import Enum
 from functools import lru_cache, partial
+from numbers import Number
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -16,14 +18,17 @@ from gpuedu.operators.compiler.library import is_library
 
 COMPILED_IN = 32  # a captured host array with more items than this is read from memory instead
 _PLAIN = (int, bool, str, bytes, type(None), range, np.ufunc)
-_MOST_OBJECTS = 200
+_BY_TEXT = (Number, Enum, str, bytes, bytearray)
+_BUILT_IN = (tuple, list, set, frozenset, dict)
+_MOST_OBJECTS = 1000
 
 
 @lru_cache(maxsize=1024)
 def names_in(code: CodeType) -> tuple[str, ...]:
     """The globals and attributes that a function, or one nested in it, mentions."""
     nested = [name for const in code.co_consts if isinstance(const, CodeType) for name in names_in(const)]
-    return tuple(dict.fromkeys([*code.co_names, *nested]))
+    quoted = [const for const in code.co_consts if type(const) is str] if "getattr" in code.co_names else []
+    return tuple(dict.fromkeys([*code.co_names, *nested, *quoted]))
 
 
 class Fingerprint:
@@ -31,6 +36,7 @@ class Fingerprint:
 
     def __init__(self, function: Any) -> None:
         self.arrays: list[Any] = []
+        self.compiled_in: list[np.ndarray] = []
         self._seen: dict[int, tuple[int, Any]] = {}
         self._names: dict[str, None] = {}
         self._objects: list[Any] = []
@@ -48,6 +54,8 @@ class Fingerprint:
 
     def _of(self, value: Any) -> Any:
         kind = type(value)
+        if kind is str:
+            self._names[value] = None  # it may be for getattr
         if kind in _PLAIN:
             return kind, value
         if kind is float or kind is complex or isinstance(value, np.dtype):
@@ -59,13 +67,12 @@ class Fingerprint:
         self._seen[id(value)] = len(self._seen), value
         if kind is FunctionType and not is_foreign(value):
             return self._of_function(value)
-        if isinstance(value, tuple | list | set | frozenset):
-            if hasattr(value, "_fields"):
-                self._objects.append(value)
-            return kind, *map(self._of, value)
-        if isinstance(value, dict):
-            return kind, *[(self._of(key), self._of(item)) for key, item in value.items()]
+        if isinstance(value, (*_BY_TEXT, Sequence, Set, Mapping)):
+            held: Any = value.items() if isinstance(value, Mapping) else value
+            contents = [repr(value)] if isinstance(value, _BY_TEXT) else map(self._of, held)
+            return kind, *contents, kind not in _BUILT_IN and self._with_attributes(value)
         if isinstance(value, np.ndarray) and value.size <= COMPILED_IN:
+            self.compiled_in.append(value)
             return repr(value.dtype), value.shape, value.tobytes()
         if isinstance(value, np.ndarray) or kind.__module__ == "cupy":
             self.arrays.append(value)
@@ -79,7 +86,21 @@ class Fingerprint:
         read = [(name, self._of(namespace[name])) for name in names if name in namespace]
         cells = [self._of(cell_value(cell)) for cell in function.__closure__ or ()]
         defaults = self._of(function.__defaults__), self._of(function.__kwdefaults__)
-        return code, code.co_filename, *read, *cells, defaults
+        return (
+            code,
+            code.co_filename,
+            *read,
+            *cells,
+            defaults,
+            bool(vars(function)) and self._with_attributes(function),
+        )
+
+    def _with_attributes(self, value: Any) -> Any:
+        """Have the attributes of `value` read too. Past a limit, give a key that never matches."""
+        if len(self._objects) >= _MOST_OBJECTS:
+            return object()
+        self._objects.append(value)
+        return None
 
     def _of_other(self, value: Any) -> Any:
         if isinstance(value, StructType):
@@ -88,6 +109,8 @@ class Fingerprint:
             return partial, self._of(value.func), self._of(value.args), self._of(value.keywords)
         if isinstance(value, MethodType):
             return MethodType, self._of(value.__func__), self._of(value.__self__)
+        if isinstance(value, operator.attrgetter):
+            self._names.update(dict.fromkeys(".".join(value.__reduce__()[1]).split(".")))
         if isinstance(value, operator.itemgetter | operator.attrgetter | np.iinfo | np.finfo | slice):
             return repr(value)
         if isinstance(value, BuiltinFunctionType):
@@ -100,11 +123,12 @@ class Fingerprint:
                 return value
         elif callable(value) and (inner := unwrapped(value)) is not None:
             return self._of(inner)
-        if len(self._objects) < _MOST_OBJECTS:
-            self._objects.append(value)
         if isinstance(value, type | ModuleType):
-            return value
-        return type(value), *[self._of(getattr(type(value), m, None)) for m in ("__call__", "__getitem__")]
+            return value, self._with_attributes(value)
+        call, index = (getattr(type(value), name, None) for name in ("__call__", "__getitem__"))
+        if index is not None and (type(index) is not FunctionType or is_foreign(index)):
+            return object()  # its items cannot be seen from here
+        return type(value), self._of(call), self._of(index), self._with_attributes(value)
 
 
 def meaning_of(value: Any) -> Hashable | None:

@@ -28,6 +28,7 @@ class Operator(Fused):
             raise TypeError(f"an operator is a function, such as `lambda a, b: a + b`; got {function!r}")
         fingerprint = Fingerprint(function)
         self.function, self._arrays = function, fingerprint.arrays
+        self.captured = fingerprint.arrays + fingerprint.compiled_in
         self._plain = function if type(function) is FunctionType else unwrapped(function) or function
         if any(not isinstance(array, np.ndarray) for array in self._arrays):
             self._plain = _reading_on_host(self._plain, {})

@@ -39,7 +39,7 @@ class Fused:
         self.__dict__.update(parts)
         self._parts = parts
         words: list[int] = []
-        key: list[Hashable] = [type(self)]
+        key: list[Any] = [type(self), *parts]
         for part in parts.values():
             key.append(_describe(part, words))
         self.key = intern(tuple(key))

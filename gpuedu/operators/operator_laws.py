@@ -1,7 +1,7 @@
 """Is an operator associative, does it commute, and is its identity one? Rounding breaks none of these."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations, product
@@ -10,16 +10,19 @@ from typing import Any
 import numpy as np
 
 from gpuedu.errors import OperatorError
-from gpuedu.memory.items import leaves
-from gpuedu.memory.records import cast
-from gpuedu.operators.laws import Report, bits, distinct, has_nan, numbers_in
-
-Op = Callable[..., Any]
-Side = Callable[..., Any]
+from gpuedu.operators.functions import Routine
+from gpuedu.operators.laws import Report, distinct, has_nan
+from gpuedu.operators.rounding import Side, differ
 
 ALL_TRIPLES_UP_TO = 12  # different values
-_ULPS = 8
-_NEAR = {kind: _ULPS / 2 * np.finfo(kind).eps for kind in (np.float32, np.float64)}  # the usual case, quickly
+
+# The two sides of each law.
+_left: Side = lambda op, a, b, c: op(op(a, b), c)
+_right: Side = lambda op, a, b, c: op(a, op(b, c))
+_in_order: Side = lambda op, a, b: op(a, b)
+_swapped: Side = lambda op, a, b: op(b, a)
+_first: Side = lambda op, a, b: a
+_second: Side = lambda op, a, b: b
 
 
 @lru_cache(maxsize=64)
@@ -38,20 +41,24 @@ def _triples(values: Sequence[Any], extra: int) -> Iterator[Sequence[Any]]:
         yield from ([few[i] for i in triple] for triple in _seeded_triples(len(few), extra))
 
 
-def check_associative(op: Op, values: Sequence[Any], extra: int) -> Report:
+def _breaks(op: Routine, one: Side, other: Side, args: Sequence[Any]) -> bool | None:
+    """None if the operator raises: it may be meant for neighbours only, and these items need not be."""
+    try:
+        return differ(op, one, other, args)
+    except OperatorError as error:
+        if isinstance(error, TypeError):
+            raise
+        return None
+
+
+def check_associative(op: Routine, values: Sequence[Any], extra: int) -> Report:
     """Compare the two groupings on neighbouring values, and on about `extra` other triples."""
-
-    def left(a: Any, b: Any, c: Any) -> Any:
-        return op(op(a, b), c)
-
-    def right(a: Any, b: Any, c: Any) -> Any:
-        return op(a, op(b, c))
-
     tried = 0
     with np.errstate(all="ignore"):
-        for tried, triple in enumerate(_triples(values, extra), 1):  # noqa: B007
-            if _differ(op, left, right, triple):
-                return _not_associative(triple, left(*triple), right(*triple))
+        for triple in _triples(values, extra):
+            if broken := _breaks(op, _left, _right, triple):
+                return _not_associative(triple, _left(op, *triple), _right(op, *triple))
+            tried += broken is not None
     return Report(f"Associative on {tried:,} triples of these values.")
 
 
@@ -70,14 +77,16 @@ def _not_associative(triple: Sequence[Any], left: Any, right: Any) -> Report:
     return Report(message + remedy, "associative", tuple(triple))
 
 
-def check_all(op: Op, values: Sequence[Any], identity: Any, extra: int) -> Report:
+def check_all(op: Routine, values: Sequence[Any], identity: Any, extra: int) -> Report:
     """Associativity, the identity if one is claimed, and whether the operator commutes."""
     report, few = check_associative(op, values, extra), distinct(values)
     with np.errstate(all="ignore"):
+        if len(values) > 1:
+            op(values[0], values[1])  # these are neighbours, so an error is the caller's to see
         if identity is not None and report.ok:
             held = Report(f"{report.message} {identity} is an identity.")
             report = next(_identity_failures(op, few, identity), held)
-        swapped = (pair for pair in combinations(few, 2) if _differ(op, op, lambda a, b: op(b, a), pair))
+        swapped = (pair for pair in combinations(few, 2) if _breaks(op, _in_order, _swapped, pair))
         pair = next(swapped, ())
         order = "It commutes."
         if pair:
@@ -90,86 +99,13 @@ def check_all(op: Op, values: Sequence[Any], identity: Any, extra: int) -> Repor
     return replace(report, message=message, commutes=not pair, order_witness=pair)
 
 
-def _identity_failures(op: Op, values: Sequence[Any], identity: Any) -> Iterator[Report]:
+def _identity_failures(op: Routine, values: Sequence[Any], identity: Any) -> Iterator[Report]:
     for x in values:
-        for args in ((identity, x), (x, identity)):
-            first = args[0] is identity
-            if _differ(
-                op, lambda y, first=first: op(identity, y) if first else op(y, identity), lambda y: y, [x]
-            ):
+        for args, other in (((identity, x), _second), ((x, identity), _first)):
+            if differ(op, _in_order, other, args):
                 message = (
                     f"{identity} is not an identity: op({args[0]}, {args[1]}) is {op(*args)}, and should be {x}.\n"
                     "Libraries pad a short tile with the identity, so a wrong one changes the result.\n"
                     "Pick the value that changes nothing: 0 for a sum, 1 for a product, -inf for a maximum."
                 )
                 yield Report(message, "identity", (x,))
-
-
-def _differ(op: Op, one: Side, other: Side, args: Sequence[Any]) -> bool:
-    """Whether two ways of combining `args` disagree by more than rounding can explain."""
-    x, y = one(*args), other(*args)
-    if x == y or (type(x) in _NEAR and abs(x - y) < _NEAR[type(x)] * abs(x)):
-        return False
-    pairs = list(zip(numbers_in(x), numbers_in(y), strict=True))
-    suspects = [k for k, (p, q) in enumerate(pairs) if not _close(p, q)]
-    if not suspects or not any(number.dtype.kind == "f" for number in numbers_in(x)):
-        return bool(suspects)
-    if _leaves_the_range(one, other, args):
-        return False
-    slack = _slack(one, args, x) + _slack(other, args, y)
-    if all(slack[k] == np.inf or abs(float(pairs[k][0]) - float(pairs[k][1])) <= slack[k] for k in suspects):
-        return False
-    return not _cured_by_precision(op, args, x, y)
-
-
-def _close(p: Any, q: Any) -> bool:
-    if p == q or (p != p and q != q):
-        return True
-    return p.dtype.kind == "f" and bool(abs(p - q) <= _ULPS * abs(np.spacing(p)))
-
-
-def _leaves_the_range(one: Side, other: Side, args: Sequence[Any]) -> bool:
-    """Whether a float overflows or underflows on the way. That is rounding too, at its coarsest."""
-    try:
-        with np.errstate(over="raise", under="raise"):
-            results = one(*args), other(*args)
-    except (FloatingPointError, OperatorError):
-        return True
-    finite = all(np.isfinite(number) for arg in args for number in numbers_in(arg))
-    return finite and any(np.isinf(number) for result in results for number in numbers_in(result))
-
-
-def _slack(side: Side, args: Sequence[Any], result: Any) -> np.ndarray:
-    """How far each of the result's leaves moves, in all, as each float of `args` moves by a few last places."""
-    before = numbers_in(result)
-    slack = np.zeros(len(before))
-    for position, arg in enumerate(args):
-        for nudged in _nudges(arg):
-            try:
-                after = numbers_in(side(*args[:position], nudged, *args[position + 1 :]))
-            except OperatorError:
-                continue
-            for k, (p, q) in enumerate(zip(before, after, strict=True)):
-                if p != q and p == p:
-                    slack[k] += abs(float(p) - float(q)) if p.dtype.kind == "f" and q == q else np.inf
-    return slack
-
-
-def _nudges(item: Any) -> Iterator[Any]:
-    dtype = np.asarray(item).dtype
-    for leaf in leaves(dtype):
-        for sign in (1, -1) if leaf.dtype.kind == "f" else ():
-            raw = bytearray(bits(item))
-            number = np.frombuffer(raw, leaf.dtype, 1, leaf.offset)
-            if np.isfinite(number[0]) and number[0]:
-                number += sign * (_ULPS // 2) * np.spacing(number)
-                yield cast(np.frombuffer(raw, dtype)[0], dtype)
-
-
-def _cured_by_precision(op: Any, args: Sequence[Any], x: Any, y: Any) -> bool:
-    """Cancellation inside an operator, as in (a + 1) * (b + 1) - 1, shrinks with more digits. A fault does not."""
-    if not isinstance(x, np.inexact) or len(args) != 3:
-        return False
-    raw = getattr(op, "function", op)
-    a, b, c = map(np.clongdouble if isinstance(x, np.complexfloating) else np.longdouble, args)
-    return bool(abs(raw(raw(a, b), c) - raw(a, raw(b, c))) < abs(x - y) / 100)

@@ -1,6 +1,6 @@
 """Arrays as a simulated kernel sees them: every item that it reads or writes is checked and counted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from operator import index as as_integer
 from typing import Any
 
@@ -141,8 +141,8 @@ class Array:
             view = np.zeros((*kept, *self.shape[len(parts) :]), self.dtype)
         return Array(view, Buffer(view), Label(self.label.name, "local", self.itemsize))
 
-    def touch(self, thread: Thread, kind: str, index: Any, offset: int, width: int = 1) -> None:
-        """Check one access, and log it as `width` items wide: 0 for the later items of a wide access."""
+    def touch(self, thread: Thread, kind: str, index: Any, offset: int) -> None:
+        """Check one access, and log it."""
         buffer, label, size, launch = self.buffer, self.label, self.itemsize, thread.launch
         site = thread.site(3)
         launch.work += 1
@@ -162,31 +162,8 @@ class Array:
             shadow = shadows[buffer] = Shadow(size)
         if rival := shadow.access(thread, site, kind, offset, size):
             buffers.report_race(thread, buffer, label, index, offset, rival, (thread.stamp, site, kind))
-        if width and launch.counting:
-            thread.log[site, thread.turn, label, kind, size * width] += (thread.lane, offset)
-
-    def _touch_many(self, thread: Thread | None, kind: str, start: int, count: int) -> bool:
-        """Check consecutive items as one wide access, if they can be one."""
-        stride = self.strides[0]
-        if thread is None or stride != self.itemsize or not 0 <= start <= self._length - count:
-            return False
-        for i in range(start, start + count):
-            self.touch(thread, kind, i, self._origin + i * stride, count if i == start else 0)
-        return True
-
-    def load_many(self, start: int, count: int) -> list[Any]:
-        """`count` items from `start` on, in one wide read."""
-        thread, start = now.thread, as_integer(start)
-        if self._touch_many(thread, READ, start, count):
-            return [self.value(thread, i) for i in range(start, start + count)]
-        return [self[i] for i in range(start, start + count)]
-
-    def store_many(self, start: int, values: Sequence[Any]) -> None:
-        """Write `values` from `start` on, in one wide write."""
-        start, values = as_integer(start), list(values)
-        store = self.put if self._touch_many(now.thread, WRITE, start, len(values)) else self.__setitem__
-        for i, value in enumerate(values, start):
-            store(i, value)
+        if launch.counting:
+            thread.log[site, thread.turn, label, kind, size] += (thread.lane, offset)
 
     def fill(self, value: Any) -> None:
         """Assign to every item: one value, or as many as there are items."""

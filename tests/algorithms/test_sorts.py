@@ -134,3 +134,9 @@ def test_one_nan_in_a_large_input_is_never_a_lost_item(compiled):
         assert_same(np.sort(ge.merge_sort(keys, lambda a, b: a < b)), np.sort(keys))
     except ge.LawError as error:
         assert error.law == "nan"
+
+
+def test_keys_and_values_may_go_to_two_fields_of_one_array(sort):
+    table = np.zeros(3, "u1,i8")
+    sort(np.array([3, 1, 2], "u1"), values=[0, 1, 2], out=(table["f0"], table["f1"]))
+    assert table.tolist() == [(1, 1), (2, 2), (3, 0)]

@@ -44,7 +44,7 @@ def test_unique_by_key(engine):
 @pytest.mark.parametrize("dtype", ["i4", "u1", "f4", "f8"])
 def test_histogram_counts_as_numpy_does(engine, dtype):
     x = np.concatenate([integers(60) / 10, np.linspace(0, 5, 31)]).astype(dtype)
-    for bins, span in ((7, None), (30, (0, 5)), (3, (1, 2)), ([0, 0.1, 2, 2, 4.5], None)):
+    for bins, span in ((7, None), (30, (0, 5)), (3, (1, 2)), ((0, 0.1, 2, 2, 4.5), None)):
         assert_same(ge.histogram(x, bins, span, tile=16), np.histogram(x, bins, span)[0])
 
 
@@ -95,6 +95,7 @@ def test_bounds(engine):
         assert_same(ge.upper_bound(items, queries), np.searchsorted(items, queries, "right"))
     assert ge.lower_bound([9, 5, 5, 1], [5, 0], lambda a, b: a > b).tolist() == [1, 4]
     assert ge.lower_bound([1, 2, 3], [2.5]).tolist() == [2]
+    assert ge.lower_bound(np.array([(1, 1), (2, 2)], "i4,i4"), np.array([(1.5, 0)], "f8,i4")).tolist() == [1]
     with pytest.raises(ValueError, match="not sorted"):
         ge.lower_bound([3, 1, 2], [2])
 

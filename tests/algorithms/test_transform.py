@@ -141,3 +141,25 @@ def test_kron_and_outer(engine):
     a, b = awkward("i2", 6).reshape(2, 3).T, integers(12, dtype="f4").reshape(2, 3, 2)[::-1]
     assert_same(ge.kron(a, b), np.kron(a, b))
     assert_same(ge.outer(a, b), np.outer(a, b))
+
+
+@pytest.mark.parametrize("size", [6, 50])
+def test_out_may_be_an_array_that_the_operator_reads(engine, size):
+    x = np.arange(5, size + 5)
+    ge.transform(lambda v: v - x[0], x, out=x, tile=4)
+    assert x.tolist() == list(range(size))
+    ge.transform(lambda i: x[size - 1 - i], np.arange(size), out=x, tile=4)
+    assert x.tolist() == list(range(size))[::-1]
+    ge.scan(np.ones(size, int), add, out=ge.iterators.transform(x, lambda v: x[size - v]), tile=4)
+    assert x.tolist() == list(range(size))
+
+
+def test_a_results_dtype_is_its_own(engine):
+    both = lambda v: (v, v * v)
+    ge.transform(both, [1, 2]).dtype.names = ("n", "square")
+    assert ge.transform(both, [1, 2]).dtype.names == ("f0", "f1")
+    sizes = [
+        ge.transform(lambda s: (np.int8(1), s), np.zeros(1, np.dtype("i8,i8", align=align))).itemsize
+        for align in (True, False)
+    ]
+    assert sizes == [24, 17]

@@ -1,5 +1,8 @@
+import enum
 import math
-from types import SimpleNamespace
+import operator
+from collections import deque
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -26,6 +29,47 @@ def test_an_operator_is_what_it_is_now(engine):
     assert now() == 11_116
     exec("def helper(x): return -x", scope)
     assert now() == 11_099
+
+
+class Mode(enum.IntEnum):
+    TWO, THREE = 2, 3
+
+
+class Options(dict):
+    def __init__(self, k):
+        self.k = k
+
+
+def tagged(k):
+    function = lambda: None
+    function.k = k
+    return function
+
+
+@pytest.mark.parametrize(
+    ("hold", "read"),
+    [
+        (Mode, lambda held: held),
+        (tagged, lambda held: held.k),
+        (Options, lambda held: held.k),
+        (lambda k: SimpleNamespace(k=k), lambda held: getattr(held, "k")),  # noqa: B009
+        (lambda k: SimpleNamespace(k=k), operator.attrgetter("k")),
+        (lambda k: deque([k]), lambda held: held[0]),
+        (lambda k: MappingProxyType({0: k}), lambda held: held[0]),
+        (lambda k: [SimpleNamespace(k=k * (i == 1200)) for i in range(1201)], lambda held: held[1200].k),
+    ],
+)
+def test_a_change_is_seen_wherever_it_is_held(compiled, hold, read):
+    op = lambda x: x * read(held)
+    for k in (2, 3):
+        held = hold(k)
+        assert ge.transform(op, ONE)[0] == k
+
+
+@pytest.mark.parametrize("op", [lambda x: math.lcm(x + 2**62, 6), lambda x: -(-int(x) - (2**63 - 1))])
+def test_a_compiled_python_int_never_wraps(compiled, op):
+    with pytest.raises(ge.OperatorError, match="64 bits"):
+        ge.transform(op, [1])
 
 
 def test_a_changed_closure_value(engine):
@@ -87,6 +131,9 @@ def test_plain_python_can_print(capsys):
     ("op", "message"),
     [
         (lambda x: math.sqrt(x - 5), "ValueError"),
+        (lambda x: math.sin(x * np.inf), "ValueError"),
+        (lambda x: 8 >> int(-x), "negative shift"),
+        (lambda x: float(x * 9) ** 2000, "Error"),
         (lambda x: (1, 2)[x + 1], "IndexError"),
         (lambda x: x.value, "value"),
         (lambda x: None, "None"),

@@ -74,3 +74,36 @@ def test_badly_scaled_sums_pass_and_small_faults_do_not():
     assert (
         ge.check_operator(lambda a, b: a + b * 1.0001, np.array([1.0, 2.0, 3.0], "f4")).law == "associative"
     )
+
+
+@pytest.mark.parametrize(
+    ("op", "identity"), [(min, -np.inf), (np.maximum, np.inf), (lambda a, b: a + b, np.inf)]
+)
+def test_the_wrong_infinity_is_no_identity(op, identity):
+    assert ge.check_operator(op, [1.0, 2.0, 3.0], identity=identity).law == "identity"
+
+
+def test_overflow_does_not_excuse_a_fault():
+    assert ge.check_operator(lambda a, b: a + b * b, np.array([20, 30, 40], "f2")).law == "associative"
+
+
+@pytest.mark.skipif(
+    np.finfo(np.longdouble).eps == np.finfo(float).eps, reason="no float is wider than float64"
+)
+def test_cancellation_inside_an_operator_is_rounding():
+    either = lambda a, b: 1 - (1 - a) * (1 - b)
+    chances = np.array([(0.001, 1), (0.002, 1), (0.0003, 1), (0.0007, 1)], "f8,i8")
+    assert ge.check_operator(either, chances["f0"], identity=0.0).ok
+    assert ge.check_operator(lambda a, b: (either(a[0], b[0]), a[1] + b[1]), chances).ok
+
+
+def test_an_operator_may_insist_on_neighbours(engine):
+    def join(a, b):
+        if a[1] != b[0]:
+            raise ValueError("these do not touch")
+        return a[0], b[1]
+
+    spans = np.array([(0, 2), (2, 3), (3, 7), (7, 9)], "i4,i4")
+    assert ge.reduce(spans, join, tile=2) == (0, 9)
+    with pytest.raises(ge.OperatorError, match="do not touch"):
+        ge.reduce(spans[::-1], join, tile=2)

@@ -145,6 +145,15 @@ STYLES = {
     "logic": lambda a, b: (a and b, not a, 0 < a < b, a in (1, 2, 3), (a % 3, b) < (b % 3, a)),
     "comprehensions": lambda a, b: sum(a >> k & 1 for k in range(8)) + max([b * k for k in (1, -1)]),
     "tables": lambda a, b: (TABLE[b], (5, 6, 7)[b % 3], {0: 1.5, 1: 2.5}.get(a, 0.0)),
+    "a Python number on one path": lambda a, b: a if a < 0 else int(b) * 10**9,
+    "small arrays": lambda a, b: (np.linalg.norm(np.array([b, b], "u1")), np.mean([a * 2**24, b * 2**24])),
+    "bounds that do not fit": lambda a, b: np.clip(np.uint8(b), -5, 300),
+    "tests of floats": lambda a, b: (
+        np.isclose(a / 3, a // 3),
+        (a / 2).is_integer(),
+        np.nan_to_num(a / (b % 2)),
+    ),
+    "lcm": lambda a, b: math.lcm(a, b),
     "a partial": functools.partial(lambda k, a, b: k * a + b, 5),
     "an operator function": operator.floordiv,
     "no source file": eval(compile("lambda a, b: a * b - 1", "<nowhere>", "eval")),
@@ -155,6 +164,17 @@ STYLES = {
 def test_styles_of_operator(engine, style):
     rng = np.random.default_rng(0)
     differential(STYLES[style], rng.integers(-99, 99, 60, "i4"), rng.integers(0, 99, 60, "i4"))
+
+
+def test_text(engine):
+    words = np.array(["ab", "", "c"])
+    assert ge.transform(lambda s: (s if s != "" else "none", len(s)), words).tolist() == [
+        ("ab", 2),
+        ("none", 0),
+        ("c", 1),
+    ]
+    assert ge.reduce(words, max, "") == "c"
+    assert ge.reduce(words, lambda a, b: b) == "c"
 
 
 def test_typing_is_numpys(engine):

@@ -166,13 +166,13 @@ def test_costs_match_lanes_turn_by_turn():
     assert out.tolist() == [16] * 32
 
 
-def test_plain_mode_has_records_by_value_stand_ins_and_wide_loads():
+def test_plain_mode_has_records_by_value_and_stand_ins():
     marker = object()
 
     def reverse(items):
-        both = items.load_many(0, 2)
+        first = items[0]
         items[0] = items[1]
-        items[1] = marker(both[0])
+        items[1] = marker(first)
 
     items = np.array([(1, 2.0), (3, 4.0)], [("a", ">i4"), ("b", "f4")])
     stand_in = {id(marker): lambda item: item if isinstance(item, Record) else None}

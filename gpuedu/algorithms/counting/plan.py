@@ -94,7 +94,7 @@ def _edges(job: Job, items: Any, n: int, bins: Any, span: Any) -> np.ndarray:
     """The edges that NumPy would use."""
     dtype = np.dtype(np.uint8) if items.dtype.kind == "b" else items.dtype
     if not isinstance(bins, Integral):
-        edges = to_host(bins)
+        edges = to_host(list(bins) if isinstance(bins, tuple) else bins)
         if (
             edges.ndim != 1
             or len(edges) < 2

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gpuedu.algorithms.indexing import Divider, index_dtype, unraveller
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.mapping.copying import only_row
 from gpuedu.algorithms.mapping.kernels import MAP_ROWS, MAP_SQUARES, Square
-from gpuedu.algorithms.sequences import Divider, Sequence, index_dtype, unraveller
+from gpuedu.algorithms.sequences import Sequence
 from gpuedu.algorithms.tiles import SHARED_BYTES, THREADS, Tile, choose_tile, tile_count
 from gpuedu.memory.axes import Shape, merge_axes
 from gpuedu.memory.items import bundle, packed_size

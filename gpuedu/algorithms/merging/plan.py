@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from gpuedu.algorithms.checks import explain_disagreement, require_order
+from gpuedu.algorithms.indexing import index_dtype
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.merging.four_way import MERGE_FOUR, PARTITION_FOUR
 from gpuedu.algorithms.merging.kernels import MERGE, PARTITION, SORT_TILES
 from gpuedu.algorithms.orders import default_less
 from gpuedu.algorithms.replay import replayed
-from gpuedu.algorithms.sequences import Sequence, index_dtype
+from gpuedu.algorithms.sequences import Sequence
 from gpuedu.algorithms.sorting import Arguments, Sorting
 from gpuedu.algorithms.tiles import REGISTERS, Tile, checked_size, choose_tile, tile_count
 from gpuedu.engines.base import Engine

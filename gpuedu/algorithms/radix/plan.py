@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gpuedu.algorithms.indexing import index_dtype
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.orders import ordered_bits, parts_of
 from gpuedu.algorithms.radix.kernels import COUNT, SCATTER, RadixTile
 from gpuedu.algorithms.replay import replayed
 from gpuedu.algorithms.scanning.plan import addition, scan_into
-from gpuedu.algorithms.sequences import Transformed, index_dtype
+from gpuedu.algorithms.sequences import Transformed
 from gpuedu.algorithms.sorting import Arguments, Sorting
 from gpuedu.algorithms.tiles import checked_size, choose_tile, tile_count
 from gpuedu.engines.vocabulary import WARP

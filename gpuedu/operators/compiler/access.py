@@ -18,6 +18,7 @@ from gpuedu.operators.compiler.values import (
     Complex,
     Node,
     Struct,
+    Text,
     Vector,
     describe,
     dtype_of,
@@ -79,6 +80,11 @@ def members(value: Any) -> tuple[Any, ...]:
 
 def length(value: Any) -> int:
     """`len(value)`."""
+    if isinstance(value, Text):  # up to its last character that is not zero
+        count: Any = np.int64(0)
+        for k, code in enumerate(value.parts, 1):
+            count = select(code != 0, np.int64(k), count)
+        return weaken(count)
     return value.shape[0] if isinstance(value, Table) else len(members(value))
 
 
@@ -143,6 +149,7 @@ _METHODS = {
     "astype": Native(astype),
     "item": Native(lambda x: weaken(convert(x, np.dtype(type(x.dtype.type(0).item()))))),
     "view": Native(lambda x, dtype: _view(x, np.dtype(dtype))),
+    "is_integer": Native(lambda x: weaken(apply(np.equal, apply(np.remainder, x, 1), 0))),
     "bit_count": Native(lambda x: weaken(convert(apply(np.bitwise_count, x), INT64))),
 }
 

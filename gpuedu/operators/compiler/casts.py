@@ -126,16 +126,19 @@ def cast(value: Any, dtype: np.dtype) -> Any:
     raise TypeError(f"expected one {dtype} value; got {describe(value)}")
 
 
-def common_dtype(results: Sequence[Any], like: np.dtype | None = None) -> np.dtype:
-    """The dtype that holds each of `results`. Tuples take the struct dtype `like`, or make a new one."""
+def common_dtype(results: Sequence[Any], like: np.dtype | None = None, lossless: bool = False) -> np.dtype:
+    """The dtype that holds each of `results`. Tuples take the struct dtype `like`, or make a new one.
+
+    A Python number takes the type of the NumPy ones. If `lossless`, that goes only for constants, whose size is known.
+    """
     results = [lift_constant(result) for result in results]
     if all(map(is_number, results)):
-        return _common_number(results)
+        return _common_number(results, lossless)
     for result in results:
-        if isinstance(result, Struct | Text):
+        if isinstance(result, Struct):
             return result.tag
-    if all(isinstance(result, str | bytes) for result in results):
-        return np.array(results).dtype
+    if all(isinstance(result, str | bytes | Text) for result in results):
+        return np.result_type(*[r.tag if isinstance(r, Text) else np.array(r).dtype for r in results])
     rows = [result.parts if isinstance(result, Vector) else result for result in results]
     if not all(isinstance(row, tuple | list) and len(row) == len(rows[0]) > 0 for row in rows):
         found = " or ".join(dict.fromkeys(map(describe, results)))
@@ -144,13 +147,15 @@ def common_dtype(results: Sequence[Any], like: np.dtype | None = None) -> np.dty
         return like
     if all(isinstance(result, Vector) for result in results):
         return np.dtype((common_dtype([part for row in rows for part in row]), (len(rows[0]),)))
-    columns = [common_dtype(column) for column in zip(*rows, strict=True)]
+    columns = [common_dtype(column, None, lossless) for column in zip(*rows, strict=True)]
     return bundle(*columns, names=getattr(results[0], "_fields", None))
 
 
-def _common_number(numbers: Sequence[Any]) -> np.dtype:
+def _common_number(numbers: Sequence[Any], lossless: bool) -> np.dtype:
     dtype = np.result_type(*(kind_of(n)() if is_weak(n) else kind_of(n) for n in numbers))
     for number in numbers:
+        if lossless and isinstance(number, Scalar | Complex) and (dtype, number.dtype) != (np.uint64, INT64):
+            dtype = np.result_type(dtype, number.dtype)
         if type(number) is int and dtype.kind in "iu":
             limits = np.iinfo(dtype)
             if not limits.min <= number <= limits.max:

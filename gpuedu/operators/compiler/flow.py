@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuedu.errors import Error
 from gpuedu.operators.blame import Place, Unsupported, blame, is_ours
 from gpuedu.operators.compiler.access import Bound, Call, Native, members
 from gpuedu.operators.compiler.arithmetic import truth
@@ -117,7 +118,7 @@ class Interpreter:
         elif name == "RAISE_VARARGS" and i.arg:
             error = pop(stack, i.arg)[0]
             error = error() if isinstance(error, type) else error
-            fail_if(True, f"{type(error).__name__}: {error}")
+            fail_if(True, str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}")
             self.frames = []
         else:
             raise Unsupported(

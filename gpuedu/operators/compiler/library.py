@@ -24,6 +24,7 @@ from gpuedu.operators.compiler.values import (
     dtype_of,
     is_number,
     is_symbolic,
+    is_weak,
     kind_of,
     lift,
 )
@@ -88,14 +89,37 @@ def _fold(ufunc: np.ufunc) -> Callable[..., Any]:
 
 def _where(condition: Any, a: Any, b: Any) -> Any:
     if not shape(condition):
-        return select(truth(condition), a, b)
+        dtype = np.result_type(*(kind_of(x)() if is_weak(x) else kind_of(x) for x in (a, b)))
+        return select(truth(condition), convert(a, dtype), convert(b, dtype))
     rows = [members(x) if shape(x) else [x] * length(condition) for x in (condition, a, b)]
     return Vector(_where(*row) for row in zip(*rows, strict=True))
 
 
 def _clip(x: Any, low: Any, high: Any) -> Any:
+    if (dtype := dtype_of(flat(x)[0])).kind in "iu":  # NumPy drops a Python bound that the type cannot pass
+        low = None if type(low) is int and low <= np.iinfo(dtype).min else low
+        high = None if type(high) is int and high >= np.iinfo(dtype).max else high
     x = x if low is None else apply(np.maximum, x, low)
     return x if high is None else apply(np.minimum, x, high)
+
+
+def _inexact(value: Any) -> Any:
+    array = _array(value)
+    return array if dtype_of(flat(array)[0]).kind in "fc" else astype(array, float)
+
+
+def _is_close(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    b = b if is_weak(b) else _inexact(b)
+    return apply(np.equal, a, b) | ((abs(a - b) <= atol + rtol * abs(b)) & apply(np.isfinite, b))
+
+
+def _nan_to_num(x: Any, nan: Any = 0.0) -> Any:
+    if dtype_of(x).kind != "f":
+        return (
+            x if dtype_of(x).kind != "c" else _nan_to_num(x.parts[0], nan) + 1j * _nan_to_num(x.parts[1], nan)
+        )
+    limits = np.finfo(dtype_of(x))
+    return select(x != x, convert(nan, dtype_of(x)), _clip(x, limits.min, limits.max))
 
 
 def _folded(function: Any, items: Any, *start: Any) -> Any:
@@ -145,7 +169,9 @@ _SYMBOLIC: dict[Any, Callable[..., Any]] = {
     np.prod: _fold(np.multiply),
     np.min: _fold(np.minimum),
     np.max: _fold(np.maximum),
-    np.mean: lambda value: _fold(np.add)(value) / len(flat(value)),
+    np.mean: lambda value: _fold(np.add)(_inexact(value)) / len(flat(value)),
+    np.isclose: _is_close,
+    np.nan_to_num: _nan_to_num,
     np.all: everywhere,
     np.any: lambda value: convert(_any(flat(value)), bool),
     np.dot: dot,
@@ -155,7 +181,7 @@ _SYMBOLIC: dict[Any, Callable[..., Any]] = {
     np.real: lambda z: attribute(z, "real"),
     np.imag: lambda z: attribute(z, "imag"),
     np.angle: lambda z: apply(np.arctan2, attribute(z, "imag"), attribute(z, "real")),
-    np.linalg.norm: lambda value: apply(np.sqrt, _fold(np.add)(abs(value) * abs(value))),
+    np.linalg.norm: lambda value: apply(np.sqrt, _fold(np.add)(abs(_inexact(value)) ** 2)),
 }
 _PURE = (np.iinfo, np.finfo, np.dtype, np.result_type, np.zeros, np.ones, np.full, np.arange, np.eye, slice)
 

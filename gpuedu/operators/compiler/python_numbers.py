@@ -36,7 +36,11 @@ def python_apply(ufunc: np.ufunc, *args: Any) -> Any:
     operands = [convert(arg, dtype) for arg in args]
     if ufunc in _DIVISIONS:
         fail_if(operands[1] == 0, "ZeroDivisionError: division of Python numbers by zero")
+    if ufunc in (np.left_shift, np.right_shift):
+        fail_if(operands[1] < 0, "ValueError: negative shift count")
     result = apply(ufunc, *operands)
+    if ufunc is np.power and dtype.kind == "f":
+        _require_defined("** of Python floats", operands, result)
     if dtype == INT64:
         fail_if(_overflowed(ufunc, operands, result), _TOO_BIG)
     return tuple(map(weaken, result)) if isinstance(result, tuple) else weaken(result)
@@ -54,7 +58,21 @@ def _overflowed(ufunc: np.ufunc, operands: list[Any], result: Any) -> Any:
         return (result >> b) != a
     if ufunc is np.power:
         return abs(convert(a, float) ** convert(b, float)) >= 2.0**63
-    return False
+    if ufunc in (np.negative, np.absolute):
+        return a == -(2**63)
+    return (a == -(2**63)) & (b == -1) if ufunc in (np.floor_divide, np.divmod) else False
+
+
+def _require_defined(name: str, operands: list[Any], result: Any) -> None:
+    """Python raises where NumPy makes NaN out of numbers, or infinity out of finite ones."""
+
+    def all_are(test: Callable[[Any], Any]) -> Any:
+        return reduce(lambda a, b: a & b, map(test, operands))
+
+    new_nan = all_are(lambda x: x == x) & (result != result)
+    new_infinity = all_are(_ufunc(np.isfinite)) & apply(np.isinf, result)
+    message = f"ValueError: {name} got a value outside its domain or range. NumPy's gives NaN or inf."
+    fail_if(new_nan | new_infinity, message)
 
 
 def to_int(x: Any) -> Any:
@@ -78,11 +96,7 @@ def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any) -> Any:
         operands = [_real(arg) for arg in args]
         result = function(*operands)
-        finite = reduce(lambda a, b: a & b, [apply(np.isfinite, x) for x in operands])
-        message = (
-            f"ValueError: math.{name} got a value outside its domain or range. NumPy's gives NaN or inf."
-        )
-        fail_if(finite & ~apply(np.isfinite, result), message)
+        _require_defined(f"math.{name}", operands, result)
         return weaken(result)
 
     return call
@@ -125,12 +139,17 @@ def _log(x: Any, *base: Any) -> Any:
     return apply(np.log, x) / apply(np.log, *base) if base else apply(np.log, x)
 
 
-def _over_ints(ufunc: np.ufunc) -> Callable[..., Any]:
-    return lambda *xs: weaken(reduce(_ufunc(ufunc), [convert(x, INT64) for x in xs]))
+def _gcd(*xs: Any) -> Any:
+    return weaken(reduce(_ufunc(np.gcd), [convert(x, INT64) for x in xs]))
 
 
-_PARTIAL = "sqrt exp exp2 expm1 log2 log10 log1p pow asin acos acosh atanh sinh cosh fmod"
-_TOTAL = "sin cos tan atan atan2 tanh asinh cbrt fabs copysign erf erfc"
+def _lcm(*xs: Any) -> Any:
+    pair = lambda a, b: abs(a // weaken(apply(np.maximum, _gcd(a, b), 1)) * b)
+    return reduce(pair, [weaken(convert(x, INT64)) for x in xs])
+
+
+_PARTIAL = "sqrt exp exp2 expm1 log2 log10 log1p pow asin acos acosh atanh sinh cosh fmod sin cos tan"
+_TOTAL = "atan atan2 tanh asinh cbrt fabs copysign erf erfc"
 PYTHON_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(math, name): _checked(name, c_math(name)) for name in _PARTIAL.split()},
     **{getattr(math, name): _total(c_math(name)) for name in _TOTAL.split()},
@@ -143,8 +162,8 @@ PYTHON_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     math.gamma: _checked("gamma", c_math("tgamma")),
     math.lgamma: _checked("lgamma", c_math("lgamma")),
     math.hypot: _total(lambda *xs: reduce(_ufunc(np.hypot), xs[1:], abs(xs[0]))),
-    math.gcd: _over_ints(np.gcd),
-    math.lcm: _over_ints(np.lcm),
+    math.gcd: _gcd,
+    math.lcm: _lcm,
     math.isqrt: _isqrt,
     math.isclose: _isclose,
     **{
