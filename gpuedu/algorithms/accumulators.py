@@ -8,9 +8,20 @@ import numpy as np
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.sequences import Constant, converted
 from gpuedu.errors import OperatorError
-from gpuedu.memory.items import leaves, native, require_writable
+from gpuedu.memory.items import leaves, native, part_of, require_writable
 from gpuedu.memory.records import cast
+from gpuedu.operators.blame import OperatorTypeError
 from gpuedu.operators.functions import Routine
+
+_OF_WHOLE_ARRAYS: list[tuple[Any, str]] = [
+    *((function, "np.add") for function in (sum, np.sum, np.cumsum)),
+    *((function, "np.logical_and") for function in (all, np.all)),
+    *((function, "np.logical_or") for function in (any, np.any)),
+    (np.prod, "np.multiply"),
+    (np.min, "np.minimum"),
+    (np.max, "np.maximum"),
+    (np.mean, "np.add, and divide the total by the count"),
+]
 
 
 class Accumulator(NamedTuple):
@@ -33,6 +44,11 @@ class Accumulator(NamedTuple):
 
 def accumulate(job: Job, items: Any, size: int, function: Any, init: Any, dtype: Any) -> Accumulator:
     """Settle the accumulator: `dtype` if it is given, else the type that the operator's results settle at."""
+    for whole, pairwise in _OF_WHOLE_ARRAYS:
+        if function is whole:
+            raise TypeError(
+                f"{whole.__name__} takes a whole array, and an operator combines two items. Use {pairwise}."
+            )
     op = job.operator(function)
     init = init[()] if isinstance(init, np.ndarray) and not init.ndim else init
     if dtype is not None:
@@ -66,6 +82,10 @@ def _with_init(dtype: np.dtype, init: Any) -> np.dtype:
 
 @lru_cache(maxsize=256)
 def _ufunc_accumulator(ufunc: np.ufunc, dtype: np.dtype) -> np.dtype:
+    if ufunc.signature:
+        raise TypeError(
+            f"np.{ufunc.__name__} needs items that are arrays: give a struct a subarray field, as in a.m @ b.m"
+        )
     if ufunc.nin != 2:
         raise TypeError(f"the operator must take two arguments, and np.{ufunc.__name__} takes {ufunc.nin}")
     try:
@@ -84,6 +104,15 @@ def _settle(job: Job, op: Any, items: Any, size: int, dtype: np.dtype) -> np.dty
         result = job.result_dtype(op, (source, source), min(size, 8), dtype)
         if result == dtype or (result.names is not None and dtype.names is None):
             return result
+        if dtype.names is not None and result.names is None:
+            raise OperatorTypeError(
+                f"the operator returns one {result}, and must return an item like those that it is given: "
+                f"a tuple of ({', '.join(dtype.names)})."
+            )
+        if dtype.kind in "SU" and result.kind == dtype.kind and result.itemsize > dtype.itemsize:
+            return np.dtype(
+                (result.type, result.itemsize // part_of(result).itemsize * max(size, 3))
+            )  # text that grows
         # A comparison or a narrowing cast gives less than the items hold. They must still reach it whole.
         dtype = result if result.names is not None or result.kind in "mM" else np.result_type(dtype, result)
         if dtype == seen[-1]:

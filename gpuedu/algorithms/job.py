@@ -85,10 +85,17 @@ class Job:
         try:
             return infer(function, tuple([source.dtype for source in sources]), like)
         except OperatorError as error:
-            if not self.engine.plain or not size or (isinstance(error, TypeError) and not error.line):
+            if not self.engine.plain or not size:
                 raise
-        with np.errstate(all="ignore"):
-            return observe(function, [[source[i] for source in sources] for i in range(size)], like)
+            try:
+                with np.errstate(all="ignore"):
+                    return observe(function, [[source[i] for source in sources] for i in range(size)], like)
+            except OperatorError as plain:
+                # Where both object to the types on one line, the compiler says it better than NumPy does.
+                same = (
+                    isinstance(error, TypeError) and isinstance(plain, TypeError) and error.line == plain.line
+                )
+                raise (error if same else plain) from None
 
     # Outputs
 

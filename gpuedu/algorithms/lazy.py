@@ -8,6 +8,10 @@ import numpy as np
 from gpuedu.engines.transfers import as_buffer, is_on_gpu
 from gpuedu.operators.buffers import Buffer
 
+ROWS_AS_ITEMS = (
+    "To make each row one item, pass ge.iterators.zip(*np.transpose(rows)), or a structured array."
+)
+
 
 class Recipe:
     """A sequence that has no memory of its own. `build(job, reach)` makes it for one call.
@@ -53,7 +57,7 @@ def take_row(argument: Any, name: str, size: int | None = None) -> Given:
     given = take(argument, name)
     if len(given.shape) != 1:
         raise ValueError(
-            f"{name} must have one axis, and has shape {given.shape}. Use .ravel(), or take one row."
+            f"{name} must have one axis, and has shape {given.shape}. Use .ravel() for all its numbers. {ROWS_AS_ITEMS}"
         )
     if size is not None and given.size != size:
         raise ValueError(f"{name} has {given.size:,} items, and must have {size:,}")

@@ -92,6 +92,8 @@ def split(job: Job, groups: Any, items: Any, n: int, outs: list[Any], size: int 
 def _partition(name: str, items: Any, tests: list[Any], kept: int, engine: Any, tile: Any) -> tuple[Any, ...]:
     given, size = take_row(items, "items"), checked_size(tile)
     n = given.size
+    if not all(map(callable, tests)):
+        raise TypeError(f"{name} takes a function of one item, such as `lambda x: x > 2`, and not a mask")
     with Job(name, engine, n, given) as job:
         source = job.read(given)
         routines = tuple(Routine(job.operator(test), (source.dtype,), _BOOL) for test in tests)

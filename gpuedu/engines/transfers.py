@@ -38,6 +38,15 @@ def _host_array(values: Any, name: str) -> np.ndarray:
         raise TypeError(
             f"{name} is a masked array, and its mask would be lost. Use .compressed() or .filled()."
         )
+    if callable(values):
+        raise TypeError(
+            f"{name} must be an array or a list; got a function. The items come first, as in ge.reduce(items, op), "
+            "except in ge.transform(op, *operands)."
+        )
+    if hasattr(values, "columns"):
+        raise TypeError(
+            f"{name} is a table. Take one column, or make each row a struct with .to_records(index=False)."
+        )
     if hasattr(values, "copy_to_host"):  # a simulated device array
         return np.asarray(values.memory.array)
     try:

@@ -27,6 +27,14 @@ class Record(np.void):  # type: ignore[misc]
     def __getitem__(self, key: Any) -> Any:
         return _field(self, key)
 
+    def __setitem__(self, *_: Any) -> None:
+        raise TypeError(
+            "a struct is a value, and its fields cannot be assigned. Build a new one: "
+            "an operator returns a tuple of all the fields, as in `return a.x + b.x, a.y`"
+        )
+
+    __setattr__ = __setitem__
+
     def __iter__(self) -> Any:
         return (self[i] for i in range(len(self)))
 
@@ -99,6 +107,8 @@ def record(dtype: np.dtype, value: Any) -> Any:
         cell[()] = value
     else:
         _fill(cell, value)
+    if types is None:
+        cell.flags.writeable = False  # a subarray field is a view of it
     return cell[()]
 
 

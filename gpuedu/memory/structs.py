@@ -29,8 +29,8 @@ def struct(cls: type | None = None, /, *, abi: str = "c", align: int = 1) -> Any
     def decorate(cls: type) -> StructType:
         if not isinstance(cls, type):
             raise TypeError(f"@ge.struct goes on a class, and takes abi= and align= by name; got {cls!r}")
-        for name in vars(cls):
-            if not name.startswith("_"):
+        for name, value in vars(cls).items():
+            if not name.startswith("_") or (inspect.isfunction(value) and not name.startswith("__annotate")):
                 raise TypeError(
                     f"{cls.__name__}.{name} is a value or a method, but a struct is only its bytes. "
                     "Write each field as `name: type` with no default, and methods as plain functions."

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuedu.errors import Error
+from gpuedu.errors import Error, OperatorError
 from gpuedu.memory.records import cast
 from gpuedu.operators.blame import OperatorTypeError, blame_traceback
 from gpuedu.operators.buffers import Buffer
@@ -108,10 +108,34 @@ class Routine(Fused):
         result = self.function(*args)
         if type(result) is self._exact or self.dtype is None:
             return result
+        if type(result) in (int, float, complex) or isinstance(result, str | bytes):
+            self._require_room_for(result)
         try:
             return cast(result, self.dtype)
         except (TypeError, ValueError) as error:
             raise OperatorTypeError(f"the operator returned the wrong thing: {error}") from None
+
+    def _require_room_for(self, result: Any) -> None:
+        """Plain Python's values can outgrow the type that was found for them. Refuse, as compiled code does."""
+        kind, problem = self.dtype.kind, None
+        if isinstance(result, str | bytes):
+            if kind in "SU" and np.asarray(result).itemsize > self.dtype.itemsize:
+                problem = f"is longer than {self.dtype.str[1:]} holds. Pass a wider dtype, such as 'U100'"
+        elif type(result) is int:
+            if kind in "iu" and not -(2**63) <= result < 2**64 - (2**63 if kind == "i" else 0):
+                problem = "passes 64 bits, the most that a GPU's integers have. Use floats, or np.uint64, which wraps"
+        elif kind in ("iu" if type(result) is float else "iuf") and self._is_inferred():
+            problem = f"is no {self.dtype}, the type that it has on other items. For a power, use floats or np.power"
+        if problem:
+            raise OperatorError(f"the operator returned {result!r}, which {problem}.")
+
+    def _is_inferred(self) -> bool:
+        from gpuedu.operators.compiling import infer  # which imports this module
+
+        try:
+            return infer(self.function, self.takes) == self.dtype
+        except OperatorError:
+            return False
 
     def symbolic(self, words: Iterator[Scalar]) -> Any:
         """The function, followed by the conversion."""

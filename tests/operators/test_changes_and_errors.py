@@ -102,6 +102,10 @@ def noting(a):
     return a
 
 
+def listing(a):
+    return len([k * k for k in range(a)])
+
+
 def factorial(a):
     return 1 if a < 2 else a * factorial(a - 1)
 
@@ -111,6 +115,7 @@ def factorial(a):
     [
         (by_text, "digits = str(a)", "x % 10"),
         (noting, "SEEN.append(a)", "threads"),
+        (listing, "return len([k", "running total"),
         (factorial, "return 1 if", "loop"),
     ],
 )
@@ -134,6 +139,9 @@ def test_plain_python_can_print(capsys):
         (lambda x: math.sin(x * np.inf), "ValueError"),
         (lambda x: 8 >> int(-x), "negative shift"),
         (lambda x: float(x * 9) ** 2000, "Error"),
+        (lambda x: 2 ** -int(x), "power"),
+        (lambda x: int(x * 10) ** 30, "64 bits"),
+        (lambda x: float(-x) ** 0.5, "power|domain"),
         (lambda x: (1, 2)[x + 1], "IndexError"),
         (lambda x: x.value, "value"),
         (lambda x: None, "None"),
@@ -142,3 +150,44 @@ def test_plain_python_can_print(capsys):
 def test_a_failure_is_an_operator_error(engine, op, message):
     with pytest.raises(ge.OperatorError, match=message):
         ge.transform(op, ONE)
+
+
+def by_attribute(a, b):
+    a.p += b.p
+    return a
+
+
+def by_name(a, b):
+    a["p"] += b["p"]
+    return a
+
+
+def in_a_subarray(a, b):
+    a.v[0] += b.v[0]
+    return a
+
+
+@pytest.mark.parametrize("op", [by_attribute, by_name, in_a_subarray])
+def test_assigning_to_a_field_is_refused(engine, op):
+    with pytest.raises(ge.OperatorError) as caught:
+        ge.reduce(np.ones(4, [("p", "i4"), ("v", "i4", 2)]), op)
+    assert caught.value.line == op.__code__.co_firstlineno + 1
+
+
+def test_text_is_never_cut_short():
+    join = lambda a, b: a + b
+    assert ge.reduce(list("parallel"), join, tile=2, engine="cpu") == "parallel"
+    assert ge.scan(list("abc"), join, engine="cpu").tolist() == ["a", "ab", "abc"]
+    assert ge.check_operator(lambda a, b: f"({a}{b})", list("abc")).law == "associative"
+    with pytest.raises(ge.OperatorError, match="wider dtype"):
+        ge.reduce(list("parallel"), join, dtype="U3", engine="cpu")
+
+
+def test_a_generator_that_never_stops_growing_is_refused_in_time(compiled):
+    def halves(n):
+        while n:
+            yield n
+            n //= 2
+
+    with pytest.raises(ge.OperatorError, match="running total"):
+        ge.transform(lambda n: max(halves(n)), ONE)

@@ -153,6 +153,11 @@ STYLES = {
         (a / 2).is_integer(),
         np.nan_to_num(a / (b % 2)),
     ),
+    "generators": lambda a, b: (
+        sum(k * a for k in range(b)),
+        all(b % k for k in range(2, b)),
+        any(k == a for k in range(b)),
+    ),
     "lcm": lambda a, b: math.lcm(a, b),
     "a partial": functools.partial(lambda k, a, b: k * a + b, 5),
     "an operator function": operator.floordiv,
@@ -173,6 +178,7 @@ def test_text(engine):
         ("none", 0),
         ("c", 1),
     ]
+    assert ge.merge_sort(words, key=len).tolist() == ["", "c", "ab"]
     assert ge.reduce(words, max, "") == "c"
     assert ge.reduce(words, lambda a, b: b) == "c"
 

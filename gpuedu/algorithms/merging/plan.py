@@ -1,6 +1,8 @@
 """`ge.merge_sort`."""
 
 from functools import partial
+from inspect import CO_VARARGS
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -73,6 +75,14 @@ def comparator(sorting: Sorting, less: Any, check: bool) -> Any:
     """The caller's comparator on the sort's keys, with its laws checked; or NumPy's order."""
     if less is None:
         return default_less(sorting.key_dtype)
+    if (
+        isinstance(less, FunctionType)
+        and less.__code__.co_argcount == 1
+        and not less.__code__.co_flags & CO_VARARGS
+    ):
+        raise TypeError(
+            "a comparator takes two arguments, and this function takes one. To sort by it, pass it as key=."
+        )
     function = sorting.job.operator(less)
     if check:
         require_order(sorting.job, on_callers_keys(sorting, function), sorting.keys, sorting.size)

@@ -8,12 +8,13 @@ import numpy as np
 from gpuedu.algorithms.accumulators import accumulate
 from gpuedu.algorithms.checks import require_associative
 from gpuedu.algorithms.job import Job
-from gpuedu.algorithms.lazy import take
+from gpuedu.algorithms.lazy import ROWS_AS_ITEMS, take
 from gpuedu.algorithms.reducing.kernels import REDUCE_TILES
 from gpuedu.algorithms.replay import replayed
 from gpuedu.algorithms.sequences import Constant
 from gpuedu.algorithms.tiles import checked_size, choose_tile, tile_count
 from gpuedu.engines.base import Engine
+from gpuedu.errors import OperatorError
 from gpuedu.memory.items import packed_size
 from gpuedu.memory.records import cast
 from gpuedu.operators.buffers import WIDEST_ACCESS, Buffer
@@ -39,7 +40,12 @@ def reduce(
     given = take(items, "items")
     n, tile = given.size, checked_size(tile)
     with Job("reduce", engine, n, given) as job:
-        source, combine, start = accumulator = accumulate(job, job.read(given), n, op, init, dtype)
+        try:
+            source, combine, start = accumulator = accumulate(job, job.read(given), n, op, init, dtype)
+        except (OperatorError, TypeError) as error:
+            if len(given.shape) > 1:
+                error.add_note(f"Each single number of this {given.shape} array is an item. {ROWS_AS_ITEMS}")
+            raise
         if check:
             require_associative(job, accumulator, n)
         job.record("input", "input", {"items": (source, n)})

@@ -1,6 +1,7 @@
 """What each CPython instruction does to a frame, for Python 3.11 to 3.14. Jumps are in `flow`."""
 
 import builtins
+import math
 import operator
 import sys
 from collections.abc import Callable
@@ -12,10 +13,10 @@ import numpy as np
 from gpuedu.operators.blame import Unsupported, is_ours
 from gpuedu.operators.compiler.access import Call, attribute, members, subscript
 from gpuedu.operators.compiler.arithmetic import compare
-from gpuedu.operators.compiler.frames import NULL, Cell, Closure, Frame
-from gpuedu.operators.compiler.library import UNROLL_UP_TO, Range, contains, python_bool
+from gpuedu.operators.compiler.frames import NULL, Cell, Closure, Frame, listing
+from gpuedu.operators.compiler.library import UNROLL_UP_TO, Range, call_library, contains, python_bool
 from gpuedu.operators.compiler.program import Scalar, Symbol
-from gpuedu.operators.compiler.values import Node, lift
+from gpuedu.operators.compiler.values import Node, is_symbolic, lift
 
 # A handler gets the frames, the top frame's stack and the instruction. What it returns, unless that is
 # NULL, is pushed; a `Call` is compiled first.
@@ -249,6 +250,8 @@ def _unpack(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
 @_handles("LIST_APPEND LIST_EXTEND SET_UPDATE DICT_MERGE DICT_UPDATE")
 def _grow(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
     new, old = stack.pop(), stack[-i.argval]
+    if _has_no_fixed_length(stack[-i.argval :]):
+        raise _growing()
     if isinstance(old, dict):
         stack[-i.argval] = old | new
     else:
@@ -270,8 +273,35 @@ def _build_dict(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
 
 @_handles("YIELD_VALUE")
 def _yield(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
-    frames[-1].yielded = (*(frames[-1].yielded or ()), stack.pop())
+    frame, item = frames[-1], stack.pop()
+    earlier = frame.yielded or ()
+    if _has_no_fixed_length(stack):
+        # A list cannot grow in a kernel. But if sum, any or all is waiting for it, a running total will do.
+        waiting = _waiting_function(frames[-2])
+        if not any(waiting is fold for fold in (sum, any, all, math.prod)):
+            raise _growing()
+        earlier, item = (), call_library(waiting, ((*earlier, item),), {})
+    frame.yielded = (*earlier, item)
     return None
+
+
+def _waiting_function(caller: Frame) -> Any:
+    """The function that the caller is about to call with one argument, if that is its next step."""
+    coming = next(i for i in listing(caller.code).instructions[caller.position :] if i.opname != "PRECALL")
+    if coming.opname != "CALL" or coming.arg != 1:
+        return None
+    return next(value for value in caller.stack[-2:] if value is not NULL)
+
+
+def _has_no_fixed_length(stack: list[Any]) -> bool:
+    return any(isinstance(loop, Range) and is_symbolic(loop.parts) for loop in stack)
+
+
+def _growing() -> Unsupported:
+    return Unsupported(
+        "this builds a list whose length depends on an item, and a thread has no memory to grow into",
+        "Keep a running total in a `for` loop, or pass a generator straight to sum(), any() or all().",
+    )
 
 
 @_handles("MAKE_FUNCTION SET_FUNCTION_ATTRIBUTE")

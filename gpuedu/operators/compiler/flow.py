@@ -30,6 +30,7 @@ from gpuedu.operators.compiler.values import dtype_of, is_weak, lift
 
 MOST_CALLS_DEEP = 40
 MOST_MEETINGS = 20_000
+MOST_CARRIED = 200_000  # numbers over all meetings, beyond a few copies of the arguments
 
 
 @dataclass
@@ -64,7 +65,7 @@ class Interpreter:
         self.meetings: dict[Hashable, _Meeting] = {}
         self.waiting: list[Any] = []
         self.replaced: set[Block] = set()
-        self.tickets = count()
+        self.tickets, self.carried = count(), 0
         self.last_place: Place | None = None
 
     def run(self, function: Any, args: tuple[Any, ...]) -> None:
@@ -257,7 +258,8 @@ class Interpreter:
             varying = [k for k, number in enumerate(numbers) if not _same(number, old.numbers[k])]
             varying = sorted({*varying, *old.varying})
         if old is None or varying != old.varying:
-            if next(self.tickets) > 2 * MOST_MEETINGS:
+            self.carried += max(0, len(numbers) - 8 * len(self.builder.entry.params))
+            if next(self.tickets) > 2 * MOST_MEETINGS or self.carried > MOST_CARRIED:
                 raise Unsupported("this loop builds something that keeps growing", "Keep a running total.")
             general = list(numbers)
             for k in varying:

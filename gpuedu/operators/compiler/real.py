@@ -71,7 +71,9 @@ def power_by_squaring(base: Any, exponent: int) -> Any:
 
 
 def _integer_power(a: Any, b: Any) -> Any:
-    fail_if(b < 0, "ValueError: integers to negative integer powers are not allowed")
+    fail_if(
+        b < 0, "ValueError: integers to negative integer powers are not allowed. Use a float, as in 10.0 ** k"
+    )
     one = a.dtype.type(1)
     if not isinstance(b, Scalar):
         return power_by_squaring(a, int(b)) if b > 0 else one
