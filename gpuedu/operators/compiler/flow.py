@@ -30,7 +30,7 @@ from gpuedu.operators.compiler.values import dtype_of, is_weak, lift
 
 MOST_CALLS_DEEP = 40
 MOST_MEETINGS = 20_000
-MOST_CARRIED = 200_000  # numbers over all meetings, beyond a few copies of the arguments
+MOST_GROWTH = 600
 
 
 @dataclass
@@ -65,7 +65,8 @@ class Interpreter:
         self.meetings: dict[Hashable, _Meeting] = {}
         self.waiting: list[Any] = []
         self.replaced: set[Block] = set()
-        self.tickets, self.carried = count(), 0
+        self.tickets = count()
+        self.sizes = {0}  # each new high in how many numbers a path holds
         self.last_place: Place | None = None
 
     def run(self, function: Any, args: tuple[Any, ...]) -> None:
@@ -258,8 +259,8 @@ class Interpreter:
             varying = [k for k, number in enumerate(numbers) if not _same(number, old.numbers[k])]
             varying = sorted({*varying, *old.varying})
         if old is None or varying != old.varying:
-            self.carried += max(0, len(numbers) - 8 * len(self.builder.entry.params))
-            if next(self.tickets) > 2 * MOST_MEETINGS or self.carried > MOST_CARRIED:
+            self.sizes.add(max(len(numbers), *self.sizes))
+            if next(self.tickets) > 2 * MOST_MEETINGS or len(self.sizes) > MOST_GROWTH:
                 raise Unsupported("this loop builds something that keeps growing", "Keep a running total.")
             general = list(numbers)
             for k in varying:
