@@ -31,6 +31,10 @@ def no_witness(hands):
     )
 
 
+def factors(rng, n):
+    return rng.integers(100_000, PRIME, n).astype(np.int32)
+
+
 def classes(rng, n):
     return np.array(list(zip(rng.integers(40, 90, n), rng.permutation(40)[:n] + 1, strict=True)), CLASS)
 
@@ -163,10 +167,18 @@ OVERFLOW = Exercise(
     id="laws-overflow",
     title="Repair: the checksum",
     name="times_mod",
-    check=checks.operator(
-        lambda rng, n: rng.integers(100_000, PRIME, n).astype(np.int32),
-        expect=lambda items: math.prod(items.tolist()) % PRIME,
-        edges=[np.int32([PRIME - 1] * 3), np.int32([2, 3, 4]), np.int32([5, 0, 7])],
+    check=checks.all_of(
+        # Directly, since a reduce widens both operands of an operator that returns an int64.
+        checks.function(
+            lambda rng, n: tuple(factors(rng, 2)),
+            expect=lambda a, b: int(a) * int(b) % PRIME,
+            title="is right on two int32 values",
+        ),
+        checks.operator(
+            factors,
+            expect=lambda items: math.prod(items.tolist()) % PRIME,
+            edges=[np.int32([PRIME - 1] * 3), np.int32([2, 3, 4]), np.int32([5, 0, 7])],
+        ),
     ),
     hints=[
         "What is `np.int32(100_000) * np.int32(100_000)`?",
@@ -177,7 +189,7 @@ OVERFLOW = Exercise(
         Wrong(
             lambda a, b: a * b % PRIME,
             "the product wraps before it is reduced",
-            "`a * b` is an int32, whatever is done with it afterwards. Widen an operand first.",
+            "The product of two int32s is an int32, whatever is done with it next. Widen an operand first.",
         ),
         Wrong(
             lambda a, b: np.int64(a) * b,

@@ -5,19 +5,28 @@ from itertools import accumulate
 
 import numpy as np
 
-import gpuedu as ge
 from gpuedu.course import Exercise, Wrong, checks
 
-ITEMS = np.int32([3, 1, 4, 1, 5, 9, 2, 6, 5, 3])
-STAGES = {"totals": [9, 22, 8], "carries": [0, 9, 31], "middle tile": [14, 23, 25, 31]}
+STAGES = {"totals": [18, 15, 14], "carries": [0, 18, 33], "middle tile": [24, 24, 28, 33]}
 SALE = np.dtype([("starts", np.bool_), ("total", np.int32)])
 STRETCH = np.dtype([(name, np.int32) for name in ("change", "low", "high")])
+# What the usual ways of counting give, if the sum stops at True.
+BOOLEAN_COUNTS = [
+    lambda keep: np.cumsum(keep) > 0,
+    lambda keep: np.cumsum(keep) - keep > 0,
+    lambda keep: (np.cumsum(keep) > 0) - 1,
+    lambda keep: (np.cumsum(keep) > 0) - keep,
+]
 
 
 def numbered(keep):
     places = np.full(len(keep), -1)
     places[keep] = range(keep.sum())
     return places
+
+
+def masked(count):
+    return lambda keep: np.where(keep, count(keep), -1)
 
 
 def letters_and_distance(rng, n):
@@ -51,26 +60,26 @@ PREDICT = Exercise(
     id="scan-stages",
     title="Predict the stages",
     name="scan_stages",
-    check=checks.value(STAGES, picture=lambda _: ge.trace(ge.scan, ITEMS, np.add, tile=4, engine="cpu")),
+    check=checks.value(STAGES, reveal=False),
     hints=[
         "How much comes before the first tile? How much before the last?",
         "A tile's carry is the sum of the totals of all the tiles before it, and not of its own.",
         "Add up each tile. The carries start at 0, and grow by one total at a time. For the middle tile, "
-        "start from its carry and add 5, 9, 2 and 6 in turn.",
+        "start from its carry and add 6, 0, 4 and 5 in turn.",
     ],
     wrong=[
         Wrong(
-            STAGES | {"carries": [9, 31, 39]},
+            STAGES | {"carries": [18, 33, 47]},
             "inclusive for exclusive",
             "Those are the sums up to the end of each tile. A carry stops before the tile begins.",
         ),
         Wrong(
-            STAGES | {"carries": [0, 9, 22]},
+            STAGES | {"carries": [0, 18, 15]},
             "the carry comes from one tile only",
             "The last tile has both of the others before it.",
         ),
         Wrong(
-            STAGES | {"middle tile": [5, 14, 16, 22]},
+            STAGES | {"middle tile": [6, 6, 10, 15]},
             "the carry is left out",
             "That is the tile's own scan. Each result also includes all that came before the tile.",
         ),
@@ -106,10 +115,15 @@ SEATS = Exercise(
             "a dropped item gets a seat too",
             "It would share that seat with the next kept item, and the two would race to write it.",
         ),
-        Wrong(
-            lambda keep: np.where(keep, np.cumsum(keep) > 1, -1),
-            "the count is kept in a boolean",
-            "For NumPy's booleans, `True + True` is `True`. Use `np.add`, which widens, or convert first.",
+        *(
+            Wrong(
+                answer,
+                "the count is kept in a boolean",
+                'For NumPy\'s booleans `+` means "or", so `True + True` is `True`. Use `np.add`, which '
+                "widens, or convert first.",
+            )
+            for count in BOOLEAN_COUNTS
+            for answer in (count, masked(count))
         ),
     ],
 )

@@ -5,10 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-import gpuedu as ge
 from gpuedu.course import Exercise, Failure, Part, Wrong, checks
 
-KEYS = np.int32([7, 2, 9, 4, 8, 1, 3, 6, 5, 0])
 STAGES = {
     "after the tiles": [2, 7, 4, 9, 1, 8, 3, 6, 0, 5],
     "after round 1": [2, 4, 7, 9, 1, 3, 6, 8, 0, 5],
@@ -54,16 +52,26 @@ def searched(a, b, side_in_b, side_in_a):
     )
 
 
-def from_a(a, b, k):
-    return int(np.sum(merged_order(a, b)[:k] < len(a)))
+def heads(keys, run, k, merged=merged_order):
+    """Where the reading of the two runs has got to at output `k`, by merging them."""
+    start = k // (2 * run) * 2 * run
+    a, b = keys[start : start + run], keys[start + run : start + 2 * run]
+    from_a = int(np.sum(merged(a, b)[: k - start] < len(a)))
+    return start + from_a, k + len(a) - from_a
 
 
-def ties_to_b(a, b, k):
-    return k - from_a(b, a, k)
+def ties_to_b(a, b):
+    return np.lexsort([np.arange(len(a) + len(b)) < len(a), [*a, *b]])
+
+
+def within_the_runs(keys, run, k):
+    i, j = heads(keys, run, k)
+    start = k // (2 * run) * 2 * run
+    return i - start, j - min(start + run, len(keys))
 
 
 class Watched:
-    """A sorted run that counts its reads, and so also ends a search that would go on for ever."""
+    """A list that counts its reads, and so also ends a search that would go on for ever."""
 
     def __init__(self, items):
         self.items, self.reads = items, 0
@@ -82,29 +90,39 @@ class Watched:
         return [*self, *other]
 
 
-def every_cut(rng):
-    pairs = [[run.tolist() for run in runs(rng, n)] for n in (1, 2, 3, 5, 8)]
-    pairs += [([1, 2, 3], [7]), ([7], [1, 2, 3]), ([], [4, 4]), ([4, 4], [])]
-    return [(a, b, k) for a, b in pairs for k in range(len(a) + len(b) + 1)]
+def in_runs(keys, run):
+    return [key for start in range(0, len(keys), run) for key in sorted(keys[start : start + run].tolist())]
 
 
-def reads_for_cut(cut, a, b, k):
-    a, b = Watched(a), Watched(b)
-    return cut(a, b, k), a.reads + b.reads
+def every_cut(rng, shapes):
+    buffers = [(in_runs(rng.integers(1, 7, n), run), run) for n, run in shapes]
+    return [(keys, run, k) for keys, run in buffers for k in range(len(keys))]
+
+
+def reads_for_cut(cut, keys, run, k):
+    keys = Watched(keys)
+    return cut(keys, run, k), keys.reads
 
 
 def finds_the_cut(answer, rng):
-    probe = lambda *args: reads_for_cut(*args)[0]
-    yield Part("finds every cut", checks.smallest_failure(answer, every_cut(rng), from_a, probe=probe))
+    def miss(cases):
+        return checks.smallest_failure(
+            answer, cases, lambda keys, run, k: heads(keys, run, k), probe=lambda *c: reads_for_cut(*c)[0]
+        )
+
+    full = every_cut(rng, [(4, 2), (8, 2), (12, 3), (30, 5)]) + [([4] * 4, 2, k) for k in range(4)]
+    yield Part("finds every cut when all the runs are full", miss(full))
+    ragged = every_cut(rng, [(3, 2), (5, 2), (6, 2), (10, 3), (17, 5), (21, 4)])
+    yield Part("copes with a last run that is short, or has no partner", miss(ragged))
 
     def frugal(*args):
         found, reads = reads_for_cut(*args)
         return found, reads <= READS
 
-    a, b = np.sort(rng.integers(0, 500, (2, 1000))).tolist()
-    cases = [(a, b, int(k)) for k in rng.integers(500, 1500, 3)]
-    right = checks.same(answer.each(frugal, cases), [(from_a(*case), True) for case in cases])
-    message = f"On two runs of 1,000 items, your answer did not find the cut within {READS} reads."
+    keys = in_runs(rng.integers(0, 500, 4000), 1000)
+    cases = [(keys, 1000, int(k)) for k in rng.integers(2500, 3500, 3)]
+    right = checks.same(answer.each(frugal, cases), [(heads(*case), True) for case in cases])
+    message = f"On runs of 1,000 items, your answer did not find the cut within {READS} reads."
     yield Part("keeps within the budget", None if right else Failure(message))
 
 
@@ -132,7 +150,7 @@ PREDICT = Exercise(
     id="merge-stages",
     title="Predict the stages",
     name="sort_stages",
-    check=checks.value(STAGES, picture=lambda _: ge.trace(ge.merge_sort, KEYS, tile=2, engine="cpu")),
+    check=checks.value(STAGES, reveal=False),
     hints=[
         "Can a number leave its tile while the tiles are being sorted? How far can it get in round 1?",
         "Round 1 merges tile 1 with tile 2, and tile 3 with tile 4, at the same time.",
@@ -234,34 +252,34 @@ PLACES = Exercise(
 
 PATH = Exercise(
     id="merge-path",
-    title="Merge path",
+    title="Merge path, in one buffer",
     name="cut",
     points=2,
     check=finds_the_cut,
     hints=[
-        "Guess that `i` of the `k` come from A. Which item of B is then the last one in? Which item of A is "
-        "the first one out?",
-        "If `b[k - 1 - i] < a[i]`, then `i` is enough. Otherwise it is too few. That is a binary search for "
-        "the smallest `i` that is enough.",
-        "Start with `low = max(0, k - len(b))` and `high = min(k, len(a))`. While `low < high`, try the "
-        "middle: if it is enough, it becomes `high`, and otherwise `low` moves past it.",
+        "A pair of runs is merged into the same places that it came from. Which pair does output `k` belong "
+        "to, and how many of that pair's outputs come before it?",
+        "Work out where A starts, where B starts and where B ends, none of them beyond `len(keys)`. Every "
+        "item taken moves `i` or `j` on by one, so `i + j` is known, and only `i` has to be searched for.",
+        "With A from `start` and B from `middle` to `end`, `j` is `k + middle - i`. Search from "
+        "`max(start, k + middle - end)` to `min(k, middle)` for the least `i` with `keys[j - 1] < keys[i]`.",
     ],
     wrong=[
         Wrong(
-            ties_to_b,
+            lambda keys, run, k: heads(keys, run, k, ties_to_b),
             "a tie goes to the later run",
-            "When `b[k - 1 - i]` equals `a[i]`, A's item goes first, so A has not yet given enough.",
+            "When `keys[j - 1]` equals `keys[i]`, A's item goes first, so A has not yet given enough.",
         ),
         Wrong(
-            from_a,
-            "merging to find the cut",
-            "The cut is right, but a thread that reads everything before its share has done the others' "
-            "work too. Halve the range of possible cuts in each step.",
+            heads,
+            "merging or copying to find the cut",
+            "The cut is right, but a thread that reads whole runs has done the others' work too, and a slice "
+            "reads all that it copies. Index `keys` itself, and halve the range of cuts in each step.",
         ),
         Wrong(
-            lambda a, b, k: min(len(a), (k + 1) // 2),
-            "assuming the two runs take turns",
-            "That depends on the keys: all of A may come before any of B.",
+            within_the_runs,
+            "counting from the start of each run",
+            "Those are the numbers of items taken. Add where each run starts, to get places in `keys`.",
         ),
     ],
 )

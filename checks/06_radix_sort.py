@@ -1,11 +1,12 @@
 """The exercises of lesson 6: radix sort, and when a key beats a comparator."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import gpuedu as ge
-from gpuedu.course import Exercise, Failure, Part, Wrong, checks
+from gpuedu.course import Exercise, Failure, Part, Raised, Wrong, checks
 
-KEYS = np.uint8([13, 6, 9, 3, 14, 4, 1])
 FIRST_PASS = {"counts": [1, 3, 2, 1], "keys": [4, 13, 9, 1, 6, 14, 3]}
 DATE = np.dtype([("day", np.int32), ("month", np.int32), ("year", np.int32)])
 SIGN = np.uint32(2**31)
@@ -27,31 +28,61 @@ def first_places(counts):
     return [[sum(key < (digit, tile) for key in keys) for digit in digits] for tile in tiles]
 
 
-def in_order_of_bits(convert, keys):
-    """The keys, sorted stably by what the answer makes of each one alone."""
-    bits = np.concatenate([convert(keys[i : i + 1]) for i in range(len(keys))])
-    if bits.dtype != np.uint32:
-        raise TypeError(f"the result must be uint32, and is {bits.dtype}")
-    if not np.array_equal(bits, convert(keys)):
-        raise ValueError("a key's result must not depend on the other keys in the array")
-    return keys[np.argsort(bits, kind="stable")]
+def one_by_one(convert, keys):
+    return np.concatenate([convert(keys[i : i + 1].copy()) for i in range(len(keys))])
+
+
+def form_of_bits(convert, keys):
+    """The type of the answer's result, and whether each key gets the same on its own."""
+    bits = convert(keys.copy())
+    if not isinstance(bits, np.ndarray) or bits.shape != keys.shape:
+        return "not an array with one item for each key", False
+    return bits.dtype.name, np.array_equal(bits, one_by_one(convert, keys))
+
+
+def wrong_form(answer, cases):
+    for keys, form in zip(cases, answer.each(form_of_bits, [(keys,) for keys in cases]), strict=True):
+        given = checks.show(keys)
+        if isinstance(form, Raised):
+            return Failure("Your answer raises an error.", given=given, got=checks.show(form))
+        if form[0] != "uint32":
+            return Failure("The result must be a uint32 array.", given=given, expected="uint32", got=form[0])
+        if not form[1]:
+            message = "Each result must come from its own key alone. Yours change with the other keys."
+            return Failure(message, given=given)
+    return None
 
 
 def same_bits(got, expected):
     return isinstance(got, np.ndarray) and got.tobytes() == expected.tobytes()
 
 
-def keeps_the_order(keys, edges):
-    return checks.function(
-        keys,
-        expect=lambda keys: np.sort(keys, kind="stable"),
+def wrong_order(answer, cases):
+    failure = checks.smallest_failure(
+        answer,
+        cases,
+        lambda keys: np.sort(keys, kind="stable"),
+        probe=lambda convert, keys: keys[np.argsort(one_by_one(convert, keys), kind="stable")],
         equal=same_bits,
-        sizes=[4, 9, 17, 33],
-        edges=edges,
-        probe=in_order_of_bits,
         shrink=True,
-        title="gives bits that sort the keys rightly",
     )
+    return failure and replace(
+        failure,
+        message="Sorted by the bits that your answer gives them, these keys come out in the wrong order.",
+        expected=f"the order {failure.expected}",
+        got=f"the order {failure.got}",
+    )
+
+
+def keeps_the_order(keys, edges):
+    def check(answer, rng):
+        def miss(cases):
+            return wrong_form(answer, cases) or wrong_order(answer, cases)
+
+        yield Part("gives bits that sort the keys rightly", miss([keys(rng, n) for n in (4, 9, 17, 33)]), 2)
+        yield Part("handles the edge cases", miss(edges))
+
+    return check
 
 
 def dates(rng, n):
@@ -109,10 +140,7 @@ PREDICT = Exercise(
     id="radix-first-pass",
     title="Predict the first pass",
     name="first_pass",
-    check=checks.value(
-        FIRST_PASS,
-        picture=lambda _: ge.trace(ge.radix_sort, KEYS, bits=(0, 4), digit_bits=2, tile=8, engine="cpu"),
-    ),
+    check=checks.value(FIRST_PASS, reveal=False),
     hints=[
         "Which two bits does the first pass look at: the left pair, or the right?",
         "Keys are grouped by their lowest digit. Within a group, they stay in the order that they came.",

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 import gpuedu as ge
+from gpuedu.algorithms.iterators import Lazy
 from gpuedu.course import Exercise, Failure, Part, Wrong, checks
 
 BYTES = {"step by step": 24, "fused": 8}
@@ -26,7 +27,7 @@ def allocates_nothing(large_input):
         try:
             tracemalloc.reset_peak()
             before = tracemalloc.get_traced_memory()[0]
-            is_lazy = isinstance(make(argument), ge.iterators.Lazy)
+            is_lazy = isinstance(make(argument), Lazy)
             return is_lazy, tracemalloc.get_traced_memory()[1] - before < MANY
         finally:
             if not was_on:

@@ -48,10 +48,16 @@ def thread_in_view(rng, rank):
     return int(rng.integers(view.shape[-1], view.size)), view.shape, strides_of(view)
 
 
-def cycled(rng, rank):
-    cycle, axes = rng.permutation(rank), np.empty(rank, int)
-    axes[cycle] = np.roll(cycle, 1)
-    return strides_of(np.empty(lengths(rng, rank))), tuple(axes.tolist())
+def both_transposes(first, second):
+    """Each axis is as long as its number, so the shape says where it came from."""
+    return np.empty(range(len(first))).transpose(first).transpose(second).shape
+
+
+def order_matters(rng, rank):
+    while True:
+        first, second = (tuple(rng.permutation(rank).tolist()) for _ in range(2))
+        if both_transposes(first, second) != both_transposes(second, first):
+            return first, second
 
 
 def operand_and_target(rng, rank):
@@ -175,31 +181,39 @@ OFFSET = Exercise(
 
 TRANSPOSE = Exercise(
     id="strides-transpose",
-    title="Repair: the transpose that passed its tests",
-    name="transposed",
+    title="Repair: two transposes in one",
+    name="one_transpose",
     check=checks.function(
-        cycled,
-        expect=lambda strides, axes: strides_of(offsets([2] * len(axes), strides).transpose(axes)),
-        sizes=[3, 3, 4, 5],
-        edges=[((3, 1), (1, 0)), ((3, 1), (0, 1)), ((12, 4, 1), (2, 1, 0)), ((0, -4, 1), (2, 0, 1))],
-        picture=lambda _, strides, axes: ge.strides(offsets([2] * len(axes), strides).transpose(axes)),
-        title="follows a cycle of three or more axes",
+        order_matters,
+        expect=both_transposes,
+        sizes=[3, 3, 3, 4, 4, 5],
+        edges=[((1, 0), (1, 0)), ((0, 1), (1, 0)), ((1, 2, 0), (2, 0, 1)), ((1, 2, 0), (1, 2, 0))],
+        picture=lambda _, first, second: ge.strides(
+            np.empty([2] * len(first)).transpose(first).transpose(second)
+        ),
+        title="joins two transposes whose order matters",
     ),
     hints=[
-        "In `transpose(1, 2, 0)`, does the 1 say where axis 0 goes, or where the new axis 0 comes from?",
-        "`axes[new]` is the old axis that lands in place `new`. The code reads it the other way round.",
-        "The new stride `i` is `strides[axes[i]]`.",
+        "Take `first = (1, 0, 2)` and `second = (0, 2, 1)`. Which axis of the array ends up last?",
+        "Each list says where an axis comes from. So trace an axis of the result backwards, through the "
+        "later transpose first.",
+        "Axis `k` of the result is axis `second[k]` of the view in between. Look that up in `first`.",
     ],
     wrong=[
         Wrong(
-            lambda strides, axes: [strides[axes.index(i)] for i in range(len(axes))],
-            "a permutation is confused with its inverse",
-            "`axes` says where each new axis comes from, not where each old one goes.",
+            lambda first, second: [second[axis] for axis in first],
+            "the transposes are joined in the wrong order",
+            "That is `second` and then `first`. `second` picks among the axes that `first` has left.",
         ),
         Wrong(
-            lambda strides, axes: strides[::-1],
-            "assuming a transpose always reverses the axes",
-            "`.T` does, but `axes` can ask for any order.",
+            lambda first, second: np.argsort(both_transposes(first, second)),
+            "a permutation is confused with its inverse",
+            "The result must say where each new axis comes from, not where each old one goes.",
+        ),
+        Wrong(
+            lambda first, second: second,
+            "assuming the later transpose replaces the earlier",
+            "`second` numbers the axes of the view that `first` made, and not those of the array.",
         ),
     ],
 )

@@ -76,6 +76,13 @@ def simulate(
     A `seed` other than 0 picks another schedule. `shared_bytes` is the size of dynamic shared memory,
     and `step_limit` the number of loop turns after which a block counts as endless.
     """
+    for what, size in {"blocks": grid, "threads": block}.items():
+        if getattr(size, "shape", ()):
+            raise TypeError(
+                f"ge.simulate got an array where the number of {what} belongs. A launch must say how many "
+                "blocks to run, and how many threads in each: ge.simulate(kernel, blocks, threads, ...), "
+                "with the kernel's own arguments last."
+            )
     options = {"seed": seed, "shared_bytes": shared_bytes, "step_limit": step_limit}
     return _simulate(kernel, grid, block, args, snapshots=True, **options)
 

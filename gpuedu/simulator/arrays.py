@@ -9,6 +9,7 @@ import numpy as np
 from gpuedu.memory.records import cast, record
 from gpuedu.simulator import buffers, scalars
 from gpuedu.simulator.buffers import Buffer, Label
+from gpuedu.simulator.misuse import NotANumber
 from gpuedu.simulator.ordering import READ, WRITE, Shadow
 from gpuedu.simulator.threads import NotCovered, Thread, now
 
@@ -18,7 +19,7 @@ _INTEGERS = frozenset(
 )
 
 
-class Array:
+class Array(NotANumber):
     """A NumPy view (`.array`) in global, shared, local or constant memory."""
 
     __slots__ = (
@@ -206,6 +207,13 @@ class Array:
         if name == "T" or (name in ("real", "imag") and self.dtype.kind == "c"):
             return self._view(getattr(self.array, name))
         raise NotCovered(f"The simulator does not cover an array's .{name} in a kernel. Loop over its items.")
+
+    def _advice(self) -> str:
+        name = self.label.name
+        return (
+            f"{name} is a whole array here, of shape {self.shape}, and a thread works on single items. "
+            f"Let each thread take its own, as in i = cuda.grid(1) and then {name}[i], or loop over them."
+        )
 
     def __len__(self) -> int:
         return len(self.array)

@@ -1,9 +1,11 @@
 """The simulated `cuda` namespace: numba.cuda's kernel language."""
 
+from difflib import get_close_matches
 from typing import Any
 
 from gpuedu.simulator import functions, spaces, together
 from gpuedu.simulator.atomics import Atomics
+from gpuedu.simulator.misuse import Axes
 from gpuedu.simulator.threads import WARP, NotCovered, now, running
 
 
@@ -13,7 +15,7 @@ def _axes(name: str, find: Any) -> Any:
     def axis(number: int) -> property:
         return property(lambda _: find(now.thread or running(f"cuda.{name}"))[number])
 
-    return type(name, (), {letter: axis(number) for number, letter in enumerate("xyz")})()
+    return type(name, (Axes,), {letter: axis(number) for number, letter in enumerate("xyz")})()
 
 
 def _first(values: list[int], ndim: int) -> Any:
@@ -56,7 +58,10 @@ class Language:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "py_func":
             raise AttributeError(name)
-        raise NotCovered(f"The simulator does not cover cuda.{name}. See docs/simulator.md for what it does.")
+        guess = "".join(f" Did you mean cuda.{near}?" for near in get_close_matches(name, dir(self), 1, 0.8))
+        raise NotCovered(
+            f"The simulator does not cover cuda.{name}.{guess} See docs/simulator.md for what it covers."
+        )
 
 
 for _module, _names in {

@@ -246,7 +246,8 @@ def launch(
         inspect.signature(plain).bind(*args)
     except TypeError as error:
         raise TypeError(
-            f"{plain.__name__}{inspect.signature(plain)} got {len(args)} arguments: {error}"
+            f"{plain.__name__}{inspect.signature(plain)} got {len(args)} arguments "
+            f"after the numbers of blocks and threads: {error}"
         ) from None
     grid, block = _dimensions(grid, "grid"), _dimensions(block, "block")
     names = plain.__code__.co_varnames[: plain.__code__.co_argcount]

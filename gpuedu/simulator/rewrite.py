@@ -185,6 +185,17 @@ def _refuse_what_is_not_covered(tree: ast.FunctionDef) -> None:
             )
 
 
+def _refuse_uncalled_barriers(tree: ast.FunctionDef) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute | ast.Name):
+            name = ast.unparse(node.value)
+            if name.rpartition(".")[2].startswith(("syncthreads", "syncwarp", "threadfence")):
+                raise NotCovered(
+                    f"{tree.name}, line {node.lineno}: the brackets are missing after {name}, so it is "
+                    f"never called. A GPU would run on as if the line were not there. Write {name}()."
+                )
+
+
 def _mark_variable_shapes(tree: ast.FunctionDef) -> None:
     """Hook the shapes that are worked out in the kernel: `N + 1`, `cuda.blockDim.x`, an argument."""
     assigned = {
@@ -261,6 +272,7 @@ def _rewritten(code: CodeType, file: str, exact: bool, counting: bool, kernel: b
     tree = copy.deepcopy(found)
     if exact:
         _refuse_what_is_not_covered(tree)
+        _refuse_uncalled_barriers(tree)
         _mark_variable_shapes(tree)
         _Arithmetic().visit(tree)
     _ControlFlow(file, counting).visit(tree)

@@ -78,17 +78,24 @@ def podium_by_insertion(a, b):
     return first, second, third
 
 
-def cut_by_searching_b(a, b, k):
-    low, high = max(0, k - len(a)), min(k, len(b))
+def pair_of(keys, run, k):
+    return [min((k // run // 2 * 2 + n) * run, len(keys)) for n in range(3)]
+
+
+def cut_by_searching_b(keys, run, k):
+    start, middle, end = pair_of(keys, run, k)
+    low, high = max(middle, k), min(k + middle - start, end)
     while low < high:
         j = (low + high + 1) // 2
-        low, high = (j, high) if b[j - 1] < a[k - j] else (low, j - 1)
-    return k - low
+        low, high = (j, high) if keys[j - 1] < keys[k + middle - j] else (low, j - 1)
+    return [k + middle - low, low]
 
 
-def cut_by_bisect(a, b, k):
-    options = range(max(0, k - len(b)), min(k, len(a)))
-    return options.start + bisect.bisect_left(options, True, key=lambda i: b[k - 1 - i] < a[i])
+def cut_by_bisect(keys, run, k):
+    start, middle, end = pair_of(keys, run, k)
+    options = range(max(start, k + middle - end), min(k, middle))
+    i = options.start + bisect.bisect_left(options, True, key=lambda i: keys[k + middle - i - 1] < keys[i])
+    return i, k + middle - i
 
 
 def shares_as_a_table(cuts, size, total):
@@ -208,9 +215,10 @@ def transpose_with_a_swizzle(matrix, out):
 
 
 def best_of(count, summary):
-    def seconds(launch, wait, clock):
+    def seconds(launch, reset, wait, clock):
         times = []
         for _ in range(count):
+            reset()
             wait()
             start = clock()
             launch()
@@ -266,7 +274,9 @@ OTHER_ANSWERS = {
     ],
     "laws-mean": [running_mean],
     "laws-best-stretch": [join_runs],
-    "scan-stages": [{"totals": (9, 22, 8), "carries": np.array([0, 9, 31]), "middle tile": (14, 23, 25, 31)}],
+    "scan-stages": [
+        {"totals": (18, 15, 14), "carries": np.array([0, 18, 33]), "middle tile": (24, 24, 28, 33)}
+    ],
     "scan-seats": [lambda keep: ge.scan(keep.astype(np.int32), lambda a, b: a + b) * keep - 1],
     "scan-step": [step_from_the_right],
     "scan-restart": [restarting, lambda a, b: (a.starts | b.starts, a.total * (not b.starts) + b.total)],
@@ -352,7 +362,7 @@ OTHER_ANSWERS = {
         ),
         lambda i, shape, strides: np.dot(np.unravel_index(i, shape), strides),
     ],
-    "strides-transpose": [lambda strides, axes: np.take(strides, axes)],
+    "strides-transpose": [lambda first, second: np.take(first, second)],
     "strides-broadcast": [stretched_where_needed],
     "strides-collapse": [collapsed_from_the_right],
     "promote-types": [

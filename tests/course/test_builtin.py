@@ -2,9 +2,11 @@
 
 from types import SimpleNamespace
 
+import nbformat
 import numpy as np
 import pytest
 
+import gpuedu as ge
 from gpuedu.course.answer import local
 from gpuedu.course.build import build
 from gpuedu.course.cells import Namespace
@@ -14,6 +16,7 @@ from gpuedu.course.judge import judge
 from gpuedu.engines import toolchain
 from gpuedu.grading.documents import read_cells
 from tests.course.other_answers import OTHER_ANSWERS
+from tests.course.refresh import WIDGET_VIEW
 
 COURSE = builtin()
 EXERCISES = {each.id: each for sheet in COURSE.sheets for each in COURSE.exercises(sheet)}
@@ -37,6 +40,67 @@ def test_a_picture_that_a_check_offers_is_drawn(name):
     verdict = judge(EXERCISES[name], local(EXERCISES[name].wrong[0].answer))
     offered = any(part.failure.picture for part in verdict.parts if part.failure)
     assert (verdict.picture is not None) == offered
+
+
+def plus(a, b):
+    return a + b
+
+
+def timer_of_the_lesson(launch, reset, wait, clock):
+    launch()
+    wait()
+    start = clock()
+    launch()
+    wait()
+    return clock() - start
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "cause"),
+    [
+        ("laws-overflow", lambda a, b: np.int64(a * b) % 1_000_003, "wraps"),
+        ("laws-overflow", lambda a, b: np.int64(a * b % 1_000_003), "wraps"),
+        ("laws-overflow", lambda a, b: a * b % np.int64(1_000_003), "wraps"),
+        ("scan-seats", lambda keep: ge.scan(keep, plus), "boolean"),
+        ("scan-seats", lambda keep: np.where(keep, ge.scan(keep, plus) - 1, -1), "boolean"),
+        ("scan-seats", lambda keep: np.where(keep, ge.scan(keep, plus) - keep, -1), "boolean"),
+        ("scan-seats", lambda k: np.where(k, ge.scan(k, plus, init=False, exclusive=True), -1), "boolean"),
+        ("radix-signed", lambda keys: (keys - keys.min()).view(np.uint32), "depends on the data"),
+        ("speed-timer", timer_of_the_lesson, "sorted keys"),
+    ],
+)
+def test_a_tempting_answer_earns_nothing_and_is_told_why(name, answer, cause):
+    verdict = judge(EXERCISES[name], local(answer), picture=False)
+    assert verdict.points == 0 and cause in verdict.misconception, as_text(verdict)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (lambda keys: (keys - keys.min()).view(np.uint32), "its own key alone"),
+        (lambda keys: keys.astype(np.int64) + 2**31, "expected: uint32"),
+        (lambda keys: keys.view(np.uint32), "expected: the order ["),
+    ],
+)
+def test_wrong_bits_are_not_said_to_raise(answer, words):
+    text = as_text(judge(EXERCISES["radix-signed"], local(answer)))
+    assert words in text and "raises" not in text, text
+
+
+@pytest.mark.parametrize("name", ["scan-stages", "merge-stages", "radix-first-pass"])
+def test_a_guess_at_the_stages_is_not_given_the_answer(name):
+    guess = dict.fromkeys(OTHER_ANSWERS[name][0], 0)
+    verdict = judge(EXERCISES[name], local(guess))
+    assert verdict.status == "failed" and verdict.picture is None
+    assert "expected" not in as_text(verdict)
+
+
+@pytest.mark.parametrize("folder", ["notebooks", "solutions"])
+def test_no_notebook_is_saved_with_times_or_widgets(folder):
+    for path in (COURSE.root / folder).glob("*.ipynb"):
+        notebook = nbformat.read(path, 4)
+        assert "widgets" not in notebook.metadata and WIDGET_VIEW not in path.read_text("utf-8"), path
+        assert not any("execution" in cell.metadata for cell in notebook.cells), path
 
 
 @pytest.mark.parametrize("folder", ["exercises", "solutions"])

@@ -144,6 +144,55 @@ def test_what_is_not_covered_is_refused_by_name():
         ge.simulate(count, 1, 1, [0])
 
 
+def no_axis(a):
+    a[cuda.threadIdx] = 1
+
+
+def no_axis_in_a_sum(a):
+    a[cuda.blockIdx.x * cuda.blockDim + cuda.threadIdx.x] = 1
+
+
+def misspelt(a):
+    cuda.syncthread()
+
+
+def no_brackets(a):
+    a[cuda.threadIdx.x] = 1
+    cuda.syncthreads  # noqa: B018
+    a[1 - cuda.threadIdx.x] += 1
+
+
+def whole_array(a):
+    a[:] = a * 2
+
+
+def whole_array_on_the_right(a):
+    a[0] = a[1] + a
+
+
+@pytest.mark.parametrize(
+    ("kernel", "words"),
+    [
+        (no_axis, "Write cuda.threadIdx.x"),
+        (no_axis_in_a_sum, "Write cuda.blockDim.x"),
+        (misspelt, "Did you mean cuda.syncthreads?"),
+        (no_brackets, "the brackets are missing after cuda.syncthreads"),
+        (whole_array, "a thread works on single items"),
+        (whole_array_on_the_right, "a thread works on single items"),
+    ],
+)
+def test_a_slip_is_named(kernel, words):
+    with pytest.raises(ge.KernelError) as caught:
+        ge.simulate(kernel, 1, 2, np.zeros(4))
+    assert words in str(caught.value)
+
+
+@pytest.mark.parametrize("args", [(np.zeros(4), np.zeros(4)), (1, np.zeros(4)), (1, 2)])
+def test_a_launch_without_its_sizes_is_told_of_blocks_and_threads(args):
+    with pytest.raises(TypeError, match=r"blocks.* threads"):
+        ge.simulate(count, *args)
+
+
 def test_a_kernel_with_no_source_still_runs_and_still_stops():
     scope = {"cuda": cuda}
     exec("def k(a):\n a[cuda.grid(1)] = 1\n cuda.syncthreads()\n while a[0] > 0:\n  pass", scope)

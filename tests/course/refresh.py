@@ -1,0 +1,25 @@
+"""Run notebooks, and save their outputs and nothing else: `python -m tests.course.refresh NOTEBOOK...`."""
+
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def refresh(path):
+    notebook = nbformat.read(path, 4)
+    metadata = dict(notebook.metadata)
+    NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute(cwd=str(path.parent))
+    notebook.metadata = metadata
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(WIDGET_VIEW, None)
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        refresh(Path(name))
