@@ -1,6 +1,7 @@
 """`gpuedu grade`."""
 
-from datetime import datetime
+import contextlib
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,14 @@ import typer
 
 from gpuedu.cli.course import TIMEOUT, CourseOption, OnlyOption, TimeoutOption, plain_errors
 
-_TIMES = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M%z"]
+
+def _deadline(text: str) -> datetime:
+    with contextlib.suppress(ValueError):
+        return datetime.combine(date.fromisoformat(text), time.max)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"write it as 2030-01-31 or '2030-01-31 17:00', not {text!r}") from None
 
 
 def grade(
@@ -25,7 +33,9 @@ def grade(
     due: Annotated[
         datetime | None,
         typer.Option(
-            formats=_TIMES, metavar="'YYYY-MM-DD HH:MM'", help="Marks late Blackboard and Gradescope work."
+            parser=_deadline,
+            metavar="'YYYY-MM-DD [HH:MM]'",
+            help="Marks late Blackboard and Gradescope work.",
         ),
     ] = None,
     jobs: Annotated[
@@ -39,7 +49,6 @@ def grade(
     """Grade a class's sheets: marks, a feedback page each, a class report, and your gradebook filled in."""
     from rich.progress import MofNCompleteColumn, Progress
 
-    from gpuedu.course import files
     from gpuedu.course.folder import Course, builtin
     from gpuedu.grading import batch
     from gpuedu.grading.example import write_class
@@ -48,6 +57,8 @@ def grade(
 
     if (submissions is not None) + gradescope + example != 1:
         raise typer.BadParameter("give one of SUBMISSIONS, --example and --gradescope")
+    if blocking := next((path for path in (out, *out.parents) if path.is_file()), None):
+        raise typer.BadParameter(f"--out takes a folder for the results, and {blocking} is a file")
     with plain_errors():
         chosen = Course(course) if course else builtin()
         if gradescope:
@@ -58,8 +69,8 @@ def grade(
         if submissions is None:
             submissions, gradebook = write_class(out)
         book = Gradebook(gradebook, column) if gradebook else None
-        target = out / f"gradebook{gradebook.suffix if gradebook else ''}"
-        if gradebook and gradebook.resolve() in (target.resolve(), (out / "grades.csv").resolve()):
+        outputs = [(out / name).resolve() for name in (book.filename, "grades.csv")] if book else []
+        if gradebook and gradebook.resolve() in outputs:
             raise typer.BadParameter(f"{gradebook} would be overwritten. Rename it, or choose another --out.")
         try:
             with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
@@ -73,17 +84,21 @@ def grade(
                     timeout=timeout,
                     jobs=jobs,
                     due=due,
+                    gradebook=book,
                     on_progress=lambda done, total: bar.update(task, completed=done, total=total),
                 )
         except KeyboardInterrupt:
             typer.echo("Interrupted. The same command goes on from here.", err=True)
             raise typer.Exit(130) from None
         _tell_outcome(outcome, out)
-        if book:
-            filled = book.fill(outcome.rows)
-            files.write(target, filled.content)
+        if due and not any(row.system in ("Blackboard", "Gradescope") for row in outcome.rows):
             typer.echo(
-                f"\n{book.system} gradebook: {target}. Marks written under {book.column!r}: {filled.count}."
+                "--due was not used: only Blackboard's and Gradescope's downloads say when work came in."
+            )
+        if book and (filled := outcome.filled):
+            typer.echo(
+                f"\n{book.system} gradebook: {out / book.filename}. "
+                f"Marks written under {book.column!r}: {filled.count}."
             )
             _tell_filled(filled)
 
@@ -94,10 +109,12 @@ def _tell_outcome(outcome: Any, out: Path) -> None:
     typer.echo(
         f"Marks: {out / 'grades.csv'}\nClass report: {out / 'report.html'}\nFeedback: {out / 'feedback'}"
     )
+    if outcome.moved:
+        typer.echo(outcome.moved)
     typer.echo(f"Isolation: {outcome.isolation.kind}. The class report says what that does not stop.")
     _tell(
         "Look at these yourself",
-        [f"{r.name}: {'; '.join([r.status, *r.problems[:1]])}" for r in outcome.rows if r.review],
+        [f"{r.name}: {'; '.join([r.status, *r.problems[:3]])}" for r in outcome.rows if r.review],
     )
     _tell("Few handed these in, but they count for all. If they were not set, use --only", outcome.rare)
     _tell("Not taken as anyone's work", outcome.ignored)

@@ -48,11 +48,11 @@ class Entry:
 
 
 @contextlib.contextmanager
-def entries_of(source: Path, skip: Path) -> Iterator[list[Entry]]:
-    """What a download holds, without clutter or the folder `skip`."""
+def entries_of(source: Path) -> Iterator[list[Entry]]:
+    """What a download holds, without clutter."""
     with contextlib.ExitStack() as stack:
         if source.is_dir():
-            found = _walk(source.resolve(), (), skip.resolve())
+            found = _walk(source.resolve(), ())
         elif not source.is_file():
             raise GradingError(f"there is no folder or file {source}")
         elif source.suffix.lower() in (".ipynb", ".py"):
@@ -81,10 +81,10 @@ def unzip(data: bytes) -> list[Entry]:
     return entries
 
 
-def _walk(folder: Path, parts: tuple[str, ...], skip: Path) -> Iterator[Entry]:
+def _walk(folder: Path, parts: tuple[str, ...]) -> Iterator[Entry]:
     for path in sorted(folder.iterdir()):
         here = (*parts, _clean(path.name))
-        if _is_clutter(here) or path == skip:
+        if _is_clutter(here):
             continue
         if path.is_symlink():
             yield Entry(here, _refusal("it is a link, and links are not followed"))
@@ -93,7 +93,7 @@ def _walk(folder: Path, parts: tuple[str, ...], skip: Path) -> Iterator[Entry]:
         elif path.is_dir():
             yield Entry(here, None)
             if len(here) < 30 and os.access(path, os.R_OK | os.X_OK):
-                yield from _walk(path, here, skip)
+                yield from _walk(path, here)
 
 
 def _members(archive: zipfile.ZipFile) -> Iterator[Entry]:

@@ -15,7 +15,9 @@ from gpuedu.course import files
 from gpuedu.course.folder import Course
 from gpuedu.course.handout import files_in
 from gpuedu.grading import archives, intake, marks, reports
+from gpuedu.grading.gradebook import Filled, Gradebook
 from gpuedu.grading.isolation import PACKAGE, Isolation
+from gpuedu.grading.keeping import Keeper
 from gpuedu.grading.process import GradingError, strongest_isolation
 from gpuedu.grading.rows import Row
 from gpuedu.grading.runner import Settings
@@ -26,6 +28,7 @@ class Outcome:
     """`reused` counts the students whose marks were kept from an earlier run.
 
     `rare` lists the sheets that count although nobody asked for them and most students lack them.
+    `moved` says where earlier results went, if they had to make room.
     """
 
     rows: list[Row]
@@ -34,6 +37,8 @@ class Outcome:
     reused: int
     ignored: list[str]
     rare: list[str]
+    moved: str
+    filled: Filled | None
 
 
 def grade(
@@ -46,15 +51,19 @@ def grade(
     seed: int = 0,
     jobs: int | None = None,
     due: datetime | None = None,
+    gradebook: Gradebook | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Outcome:
     """Grade `source` into the folder `out`. Without `only`, the sheets that anyone handed in count."""
-    if out.resolve() == source.resolve():
-        raise GradingError("--out must be a folder of its own, not the submissions' folder")
+    if out.resolve().is_relative_to(source.resolve()):
+        raise GradingError(
+            f"--out {out} is within the submissions, where the results would be taken for a student's work. "
+            f"Choose a folder outside, such as {source.resolve().parent / 'grades'}"
+        )
     wanted = course.pick(list(only))
     for sheet in course.sheets:
         course.exercises(sheet)  # a broken check stops the run now, not student by student
-    with archives.entries_of(source, skip=out) as entries:
+    with archives.entries_of(source) as entries:
         students, ignored = intake.students_in(entries, course.sheets, due)
         if not students:
             raise GradingError(f"{source} holds no submissions")
@@ -91,10 +100,17 @@ def grade(
         for student in students:
             yield student, marks.complete(store.load(student), course, sheets)
 
-    rows = reports.write_all(out, results(), course, sheets, settings)
+    names = [*reports.FILES, *map(reports.page_of, students), *([gradebook.filename] if gradebook else [])]
+    keeper = Keeper(out, names, [str(source.resolve()), course.name], sheets)
+    moved = keeper.make_room()
+    rows, filled = reports.write_all(out, results(), course, sheets, settings), None
+    if gradebook:
+        filled = gradebook.fill(rows)
+        files.write(out / gradebook.filename, filled.content)
+    keeper.note_written()
     store.forget_all_but(students)
     rare = [sheet for sheet in sheets if not only and 2 * handed_in[sheet] <= max(handed_in.values())]
-    return Outcome(rows, sheets, isolation, len(store.reused), ignored, rare)
+    return Outcome(rows, sheets, isolation, len(store.reused), ignored, rare, moved, filled)
 
 
 class _Store:
@@ -148,7 +164,7 @@ class _Store:
             path.unlink()
 
     def _path(self, student: intake.Student) -> Path:
-        return self._folder / f"{reports.file_stem(student)}.json"
+        return self._folder / f"{reports.key_of(student)}.json"
 
 
 def _cores() -> int:

@@ -2,10 +2,10 @@
 
 import ast
 import codecs
-import contextlib
 import json
 import re
 import tokenize
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -32,10 +32,39 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class Cell:
-    """A code cell as plain Python. `statements` is None if it has a syntax error."""
+    """A code cell as plain Python. `statements` is None if it has a syntax error.
+
+    `above` counts the lines before `source`: in its cell, or if `in_script`, in the whole file.
+    """
 
     source: str
     statements: list[ast.stmt] | None
+    above: int = 0
+    in_script: bool = False
+
+    def where(self, number: int, line: int) -> str:
+        """A line of `source`, as its author would look for it. `number` counts the cells from 0."""
+        line += self.above
+        return f"Line {line} of the file" if self.in_script else f"Code cell {number + 1}, line {line}"
+
+    def syntax_error(self, number: int) -> str:
+        """What is wrong with a cell that has no `statements`, and where."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(self.source)
+        except SyntaxError as error:
+            line, text = error.lineno or 1, (error.text or "").strip()[:200]
+            message = re.sub(r"(?<=line )\d+", lambda found: str(int(found[0]) + self.above), error.msg)
+            return f"{self.where(number, line)} has a syntax error ({message})" + f": `{text}`" * bool(text)
+        except (ValueError, RecursionError, MemoryError):
+            pass
+        return f"{self.where(number, 1)} starts code that Python cannot read"
+
+
+class _Excerpt(str):
+    """A part of a script, which knows how many lines are above it."""
+
+    above = 0
 
 
 def encoding_of(data: bytes) -> str:
@@ -75,29 +104,28 @@ def read_cells(data: bytes) -> list[str]:
         cells = None
     if sum(map(len, [text] if cells is None else cells)) > MAX_CODE:
         raise Unreadable(f"it has more than {MAX_CODE:,} characters of code")
-    return _script_cells(_tidy(text)) if cells is None else [_tidy(cell) for cell in cells]
+    return _excerpts(_tidy(text)) if cells is None else [_tidy(cell) for cell in cells]
 
 
 def prepare(sources: Sequence[str]) -> list[Cell]:
     cells = []
-    for source in map(as_python, sources):
+    for original in sources:
+        source = as_python(original)
         # Text pasted from a web page or a word processor is indented with no-break spaces.
         if (statements := parse(source)) is None and "\xa0" in source:
             source = source.replace("\xa0", " ")
             statements = parse(source)
-        cells.append(Cell(source, statements))
+        dropped = max(
+            original.rstrip().count("\n") - source.rstrip().count("\n"), 0
+        )  # by IPython, from the top
+        above = getattr(original, "above", 0) + dropped
+        cells.append(Cell(source, statements, above, isinstance(original, _Excerpt)))
     return cells
 
 
-def functions_in(cells: Sequence[Cell]) -> dict[str, str]:
-    """The last definition of each function, in a form that ignores spacing and comments."""
-    statements = (statement for cell in cells for statement in cell.statements or ())
-    found = {}
-    for statement in statements:
-        if isinstance(statement, ast.FunctionDef):
-            with contextlib.suppress(RecursionError):
-                found[statement.name] = ast.dump(statement)
-    return found
+def is_worked(sources: Sequence[str]) -> bool:
+    """Whether this is a course's worked sheet, whose marks no starter has."""
+    return any(re.search(r"# *(BEGIN )?SOLUTION *$", source, re.MULTILINE) for source in sources)
 
 
 def sheets_in(sources: Sequence[str], course: Course) -> dict[str, bool]:
@@ -128,6 +156,17 @@ def _notebook_cells(text: str) -> list[str]:
         raise Unreadable(f"it is damaged or cut short, at line {error.lineno}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Unreadable("it is JSON, but not a notebook") from None
+
+
+def _excerpts(text: str) -> list[str]:
+    cells: list[str] = []
+    place = above = 0
+    for cell in map(_Excerpt, _script_cells(text)):
+        start = text.index(cell, place)
+        cell.above = above + text.count("\n", place, start)
+        place, above = start + len(cell), cell.above + cell.count("\n")
+        cells.append(cell)
+    return cells
 
 
 def _script_cells(text: str) -> list[str]:

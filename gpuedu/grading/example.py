@@ -1,6 +1,7 @@
 """A made-up class that handed in the first sheet through Canvas, to try grading on and to time it with."""
 
 import copy
+import re
 import zipfile
 from pathlib import Path
 
@@ -30,6 +31,10 @@ _HABITS = [
 def write_class(folder: Path, size: int = 12) -> tuple[Path, Path]:
     """Write the class's download and gradebook export. One file is cut short; one student is absent."""
     solution = starters.read_notebook(builtin().solution_path(SHEET))
+    for each in solution["cells"]:  # as a student would have written it, with none of the author's marks
+        each["source"] = re.sub(
+            r" *# (BEGIN |END )?SOLUTION( ONLY)?$", "", each["source"], flags=re.MULTILINE
+        )
     points = sum(exercise.points for exercise in builtin().exercises(SHEET))
     download, export = folder / "example-class.zip", folder / "example-export.csv"
     with files.replacing(download) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from gpuedu.grading.marks import is_held
 from gpuedu.grading.process import GradingError
 from gpuedu.grading.rows import Row
 from gpuedu.grading.tables import SEPARATORS, Table
@@ -20,7 +21,7 @@ _ASSIGNMENT = {"Canvas": r".*\(\d+\)", "Blackboard": r".*\|\s*\d+"}
 
 @dataclass
 class Filled:
-    """What happened to the gradebook. Each list holds names."""
+    """What happened to the gradebook. Each list holds names; in `replaced`, with the old and new marks."""
 
     content: bytes = b""
     count: int = 0
@@ -37,8 +38,14 @@ class Gradebook:
     """An export, and its column for the marks. It is read first, so that a bad one costs no wait."""
 
     def __init__(self, path: Path, column: str | None = None) -> None:
+        self.filename = f"gradebook{path.suffix}"
         try:
             data = path.read_bytes()
+            if data.startswith(b"PK\3\4") and not re.search(rb"xl/workbook|opendocument\.spreadsheet", data):
+                raise GradingError(
+                    f"{path} is a zip, not a gradebook. --gradebook takes the gradebook's export, as CSV or "
+                    "tab-separated text."
+                )
             if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
                 raise GradingError(
                     f"{path} is a workbook. Export the gradebook as CSV or tab-separated text."
@@ -92,7 +99,7 @@ class Gradebook:
         before, most = self._table.get(line, self._column), self._out_of(line)
         if before.casefold() in _EXCUSED:
             filled.excused.append(row.name)
-        elif row.total is None or "unreadable" in row.status or "fault" in row.status:
+        elif row.total is None or is_held(row.total, row.status):
             filled.held_back.append(row.name)
         else:
             scale = _number(most) or row.max
@@ -101,7 +108,7 @@ class Gradebook:
             if not _number(most):
                 filled.unscaled.append(row.name)
             if any(map(str.isdigit, before)) and _number(before) != float(mark):
-                filled.replaced.append(row.name)
+                filled.replaced.append(f"{row.name}: {before}, now {mark}")
             self._table.set(line, self._column, mark.replace(".", self._decimal_mark(most)))
             filled.count += 1
 

@@ -72,7 +72,7 @@ def run(root: Path) -> None:
     course, sheets = Course(root / "source" / "course"), given["sheets"]
     isolation = strongest_isolation([course.root])
     settings = Settings(isolation, given["seed"], given["timeout"], course.root / "exercises", pictures=False)
-    with archives.entries_of(root / "submission", skip=root / "results") as entries:
+    with archives.entries_of(root / "submission") as entries:
         work = marks.read_work(Student("", uploads=[Upload(entry) for entry in entries if entry.opener]))
     result = marks.complete(marks.mark_work(work, course, sheets, settings), course, sheets)
     notes = [f"Status: {result['status']}", *result["problems"]]

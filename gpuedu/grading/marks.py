@@ -11,7 +11,7 @@ from typing import Any
 from gpuedu.course import feedback
 from gpuedu.course.folder import Course
 from gpuedu.course.model import Verdict
-from gpuedu.grading import archives, documents, runner
+from gpuedu.grading import archives, definitions, documents, runner
 from gpuedu.grading.documents import Unreadable
 from gpuedu.grading.intake import Student, Upload
 
@@ -89,8 +89,13 @@ def mark_work(work: Work, course: Course, sheets: Sequence[str], settings: runne
         f.name.rpartition("/")[2][:-3]: "\n".join(f.cells) for f in work.files if f.name.endswith(".py")
     }
     marked: Json = {}
+    used = {file.name for file, found in holds if any(found.values())}
     for sheet in sheets:
-        ranks = [((found[sheet], file.upload.attempt), file) for file, found in holds if sheet in found]
+        ranks = [
+            ((found[sheet], not documents.is_worked(file.cells), file.upload.attempt), file)
+            for file, found in holds
+            if sheet in found
+        ]
         if not ranks:
             continue
         latest = max(rank for rank, _ in ranks)
@@ -100,41 +105,43 @@ def mark_work(work: Work, course: Course, sheets: Sequence[str], settings: runne
         marked[sheet] = best = max(
             tried, key=lambda each: sum(e["points"] or 0 for e in each["exercises"].values())
         )
-        if len(ranks) > 1:
+        worked = [file.name for rank, file in ranks if not rank[1]]
+        best["worked_copy"] = bool(worked)
+        if worked:
+            instead = " Another copy counts." * latest[1]
+            best["notes"].insert(0, f"{worked[0]} has the marks of the course's worked solution.{instead}")
+        elif len(ranks) > 1:
             why = "the best of the latest attempt" if len(copies) > 1 else "the latest"
             best["notes"].insert(0, f"{len(ranks)} files hold this sheet. This one counts, as {why}.")
         best["certain"] = latest[0] or any(each["points"] for each in best["exercises"].values())
-        best["doubtful"] = len(copies) > MAX_COPIES or any(when >= latest[1] for when, _ in work.problems)
+        best["doubtful"] = len(copies) > MAX_COPIES or any(when >= latest[2] for when, _ in work.problems)
+        used |= {best["file"]} if best["certain"] else set()
     problems = [problem for _, problem in work.problems]
+    unused = [*(file.name for file in work.files if file.name not in used), *work.others]
     if not problems and not any(found for _, found in holds):
-        names = ", ".join([*(file.name for file in work.files), *work.others][:5])
-        problems = [f"no sheet of this course is in {names}" if names else "there are no files"]
-    return {"sheets": marked, "problems": problems[:20]}
+        problems = [f"no sheet of this course is in {_some(unused)}" if unused else "there are no files"]
+        unused = []
+    return {"sheets": marked, "problems": problems[:20], "unused": _some(unused)}
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
 
 
 def _mark_file(
     file: File, course: Course, sheet: str, settings: runner.Settings, modules: dict[str, str]
 ) -> Json:
-    cells = documents.prepare(file.cells)
-    verdicts, notes = runner.mark(cells, course.exercises(sheet), settings, modules)
+    cells, starter = documents.prepare(file.cells), definitions.starter_statements(course, sheet)
+    verdicts, notes = runner.mark(cells, course.exercises(sheet), settings, modules, starter)
     if any(verdict.status == "failed" for verdict in verdicts):
         with _trial:
             unfair = _unpassable(course, sheet, settings)
         verdicts = [unfair.get(v.exercise.id, v) if v.status == "failed" else v for v in verdicts]
     exercises = {verdict.exercise.id: as_json(verdict) for verdict in verdicts}
     # A planted bug that was left alone says nothing of what the class believes.
-    given, mine = _starter_functions(course, sheet), documents.functions_in(cells)
-    for exercise in course.exercises(sheet):
-        if exercise.name in given and mine.get(exercise.name) == given[exercise.name]:
-            exercises[exercise.id]["misconception"] = ""
+    for untouched in definitions.choose(cells, course.exercises(sheet), starter).untouched:
+        exercises[untouched]["misconception"] = ""
     return {"file": file.name, "late": file.upload.late, "notes": notes, "exercises": exercises}
-
-
-@functools.lru_cache(maxsize=64)
-def _starter_functions(course: Course, sheet: str) -> dict[str, str]:
-    path = course.starter_path(sheet)
-    sources = documents.read_cells(path.read_bytes()) if path.is_file() else []
-    return documents.functions_in(documents.prepare(sources))
 
 
 @functools.lru_cache(maxsize=64)
@@ -168,7 +175,13 @@ def complete(marks: Json, course: Course, sheets: Sequence[str]) -> Json:
 
     What could not be marked has None for its points, and so has a total that would be an unearned zero.
     """
-    absent = "fault" if marks.get("fault") else "unreadable" if marks["problems"] else "missing"
+    problems = list(marks["problems"])
+    lacking = [sheet for sheet in sheets if not marks["sheets"].get(sheet, {}).get("certain")]
+    if mistaken := bool(lacking and marks.get("unused")):
+        problems.append(
+            f"{', '.join(lacking)} was not found, and no sheet was recognised in {marks['unused']}"
+        )
+    absent = "fault" if marks.get("fault") else "unreadable" if problems else "missing"
     filled = {}
     for sheet in sheets:
         blanks = (
@@ -177,9 +190,12 @@ def complete(marks: Json, course: Course, sheets: Sequence[str]) -> Json:
         filled[sheet] = marks["sheets"].get(sheet) or {
             "file": None,
             "late": False,
+            "worked_copy": False,
             "notes": [],
             "exercises": {verdict.exercise.id: as_json(verdict) for verdict in blanks},
         }
+        if mistaken and sheet in lacking:
+            filled[sheet] = filled[sheet] | {"doubtful": True}
     results = list(exercises_of({"sheets": filled}).values())
     total = round(sum(each["points"] or 0 for each in results), 2)
     unmarked = any(each["points"] is None for each in results)
@@ -188,13 +204,20 @@ def complete(marks: Json, course: Course, sheets: Sequence[str]) -> Json:
         "total": None if (unmarked and not total) or not marks["sheets"] else total,
         "max": sum(each["max"] for each in results),
         "status": "; ".join(flags) or "ok",
-        "review": not marks["sheets"] or unmarked or any(flag.startswith("unreadable") for flag in flags),
-        "problems": marks["problems"],
+        "review": not marks["sheets"]
+        or unmarked
+        or any(flag.startswith(("unreadable", "worked copy")) for flag in flags),
+        "problems": problems,
         "sheets": {
             name: {k: v for k, v in sheet.items() if k not in ("certain", "doubtful")}
             for name, sheet in filled.items()
         },
     }
+
+
+def is_held(total: float | None, status: str) -> bool:
+    """Whether a mark waits for the instructor, and so stays out of the gradebook."""
+    return total is None or any(flag.startswith(("unreadable", "fault")) for flag in status.split("; "))
 
 
 def exercises_of(marks: Json) -> Json:
@@ -212,5 +235,7 @@ def _flags(sheets: Json) -> Iterator[str]:
             names += [name] if len(hit) == len(results) or (doubtful and status == "unreadable") else hit
         if names:
             yield f"{status}: {' '.join(names)}"
+    if worked := [name for name, sheet in sheets.items() if sheet["worked_copy"]]:
+        yield f"worked copy: {' '.join(worked)}"
     if any(sheet["late"] for sheet in sheets.values()):
         yield "late"

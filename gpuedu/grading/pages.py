@@ -4,10 +4,12 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
+from urllib.parse import quote
 
+from gpuedu.course.feedback import prose
 from gpuedu.course.folder import Course
 from gpuedu.course.model import Exercise
-from gpuedu.grading.marks import Json
+from gpuedu.grading.marks import Json, exercises_of, is_held
 from gpuedu.grading.rows import Row
 
 _STYLE = """
@@ -25,10 +27,15 @@ td, li { overflow-wrap: anywhere } td:first-child { min-width: 11em }
 def feedback(name: str, marks: Json, course: Course) -> str:
     total = "No mark yet" if marks["total"] is None else f"{marks['total']:g} of {marks['max']:g} points"
     body = [f"<p><b>{total}</b></p>"]
-    if marks["review"]:
+    if is_held(marks["total"], marks["status"]):
         body.append(
             '<p class="notice">Some of this work could not be marked. That is not a zero: ask your '
             "instructor.</p>"
+        )
+    elif any(each["points"] is None for each in exercises_of(marks).values()):
+        body.append(
+            '<p class="notice">An answer that did not finish, or that crashed, counts as 0 in this total. '
+            "If you think that it is right, ask your instructor.</p>"
         )
     body.append(_list(marks["problems"]))
     for sheet, result in marks["sheets"].items():
@@ -85,7 +92,9 @@ def _difficulty(rows: Sequence[Row], exercises: Sequence[Exercise]) -> str:
         if marks := [
             points
             for row in rows
-            if row.total is not None and (points := row.points[exercise.id]) is not None
+            if row.total is not None
+            and exercise.id not in row.missing
+            and (points := row.points[exercise.id]) is not None
         ]:
             share, name = (
                 statistics.mean(marks) / exercise.points,
@@ -116,7 +125,7 @@ def _misconceptions(rows: Sequence[Row]) -> str:
 
 
 def _link(row: Row) -> str:
-    return f'<a href="{row.page}"><bdi>{escape(row.name)}</bdi></a>'
+    return f'<a href="{quote(row.page)}"><bdi>{escape(row.name)}</bdi></a>'
 
 
 def _bar(share: float, label: object) -> str:
@@ -125,7 +134,7 @@ def _bar(share: float, label: object) -> str:
 
 
 def _list(items: Sequence[str]) -> str:
-    return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>" if items else ""
+    return f"<ul>{''.join(f'<li>{prose(item)}</li>' for item in items)}</ul>" if items else ""
 
 
 def _table(head: Sequence[str], lines: Iterable[Sequence[str]]) -> str:

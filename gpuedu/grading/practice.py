@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from gpuedu.course import record
-from gpuedu.course.folder import Course
+from gpuedu.course.folder import Course, builtin
 from gpuedu.course.judge import PRACTICE
 from gpuedu.course.model import Verdict
-from gpuedu.grading import documents, runner
+from gpuedu.grading import definitions, documents, runner
 from gpuedu.grading.isolation import Isolation
 from gpuedu.grading.process import GradingError
 
@@ -17,14 +17,20 @@ def check_file(path: Path, course: Course, timeout: float) -> tuple[list[Verdict
         cells = documents.read_cells(path.read_bytes())
     except documents.Unreadable as reason:
         raise GradingError(f"cannot read {path}: {reason}") from None
-    exercises = [each for sheet in documents.sheets_in(cells, course) for each in course.exercises(sheet)]
+    sheets = documents.sheets_in(cells, course)
+    exercises = [each for sheet in sheets for each in course.exercises(sheet)]
     if not exercises:
         raise GradingError(f"{path} holds no sheet of the course {course.name!r}. For another, add --course.")
     settings = runner.Settings(
         Isolation("process"), PRACTICE, timeout, course.root / "exercises", pictures=False
     )
     modules = {each.stem: each.read_text("utf-8-sig", "replace") for each in path.parent.glob("*.py")}
-    verdicts, notes = runner.mark(documents.prepare(cells), exercises, settings, modules)
+    # In a learner's copy of another course, exercises/ holds their own work and no longer the starters.
+    given = [
+        definitions.starter_statements(course, sheet) for sheet in sheets if course.root == builtin().root
+    ]
+    starter = frozenset[str]().union(*given)
+    verdicts, notes = runner.mark(documents.prepare(cells), exercises, settings, modules, starter)
     for verdict in verdicts:
         record.note(course.name, verdict, path.resolve().parent)
     return verdicts, notes

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import json
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,6 +17,7 @@ from gpuedu.grading.rows import Row
 from gpuedu.grading.runner import Settings
 
 FORMAT = 1
+FILES = ("grades.csv", "report.html", "results.json")
 
 
 def write_all(
@@ -41,7 +41,7 @@ def write_all(
     with files.replacing(out / "results.json") as detail:
         detail.write(json.dumps(head, indent=1).removesuffix("\n}").encode() + b',\n "students": [\n')
         for student, marks in results:
-            page = f"feedback/{file_stem(student)}.html"
+            page = page_of(student)
             files.write(out / page, pages.feedback(student.name, marks, course))
             rows.append(Row.of(student, marks, page))
             for result in exercises_of(marks).values():
@@ -59,18 +59,18 @@ def write_all(
     # Excel reads names in other scripts rightly only after a byte-order mark, which other readers trip on.
     files.write(out / "grades.csv", "\ufeff" * (not table.getvalue().isascii()) + table.getvalue())
     files.write(out / "report.html", pages.class_report(rows, exercises, head))
-
-    for stale in set((out / "feedback").glob("*.html")) - {out / row.page for row in rows}:
-        if re.fullmatch(r"[a-z0-9-]+-[0-9a-f]{10}", stale.stem):
-            stale.unlink()
     return rows
 
 
-def file_stem(student: Student) -> str:
-    """A file name for a student: a few plain letters to know it by, and a hash to keep it their own."""
-    letters = unicodedata.normalize("NFKD", student.name).encode("ascii", "ignore").decode().lower()
-    digest = hashlib.sha256(json.dumps([student.name, student.system, student.ids]).encode()).hexdigest()
-    return f"{'-'.join(re.findall('[a-z0-9]+', letters))[:40] or 'student'}-{digest[:10]}"
+def page_of(student: Student) -> str:
+    """A student's feedback page: the letters of their name to know it by, and a hash to keep it their own."""
+    name = unicodedata.normalize("NFKC", student.name).lower()
+    words = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in name).split()
+    return f"feedback/{'-'.join(words)[:40] or 'student'}-{key_of(student)}.html"
+
+
+def key_of(student: Student) -> str:
+    return hashlib.sha256(json.dumps([student.name, student.system, student.ids]).encode()).hexdigest()[:10]
 
 
 def as_text(cell: str) -> str:

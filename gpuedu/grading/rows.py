@@ -8,7 +8,10 @@ from gpuedu.grading.marks import Json, exercises_of
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`points` and `misconceptions` are by exercise. `review` says that a person should look."""
+    """`points` and `misconceptions` are by exercise. `review` says that a person should look.
+
+    `missing` holds the exercises of the sheets that were not handed in.
+    """
 
     name: str
     system: str
@@ -21,6 +24,7 @@ class Row:
     review: bool
     problems: list[str]
     page: str
+    missing: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, student: Student, marks: Json, page: str) -> "Row":
@@ -33,4 +37,5 @@ class Row:
             {name: result["misconception"] for name, result in results.items() if result["misconception"]},
             **{key: marks[key] for key in ("total", "max", "status", "review", "problems")},
             page=page,
+            missing=frozenset(name for name, result in results.items() if result["status"] == "missing"),
         )

@@ -10,8 +10,8 @@ import re
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from gpuedu.course import feedback, plain
 from gpuedu.course.answer import Answer, Lost
 from gpuedu.course.judge import judge
 from gpuedu.course.model import Exercise, Verdict
+from gpuedu.grading.definitions import Choice, bound, choose
 from gpuedu.grading.documents import Cell
 from gpuedu.grading.isolation import Isolation
 from gpuedu.grading.process import Process, scratch_folder
@@ -41,10 +42,18 @@ class Settings:
 
 
 def mark(
-    cells: list[Cell], exercises: Sequence[Exercise], settings: Settings, modules: dict[str, str]
+    cells: list[Cell],
+    exercises: Sequence[Exercise],
+    settings: Settings,
+    modules: dict[str, str],
+    starter: frozenset[str] = frozenset(),
 ) -> tuple[list[Verdict], list[str]]:
     """A verdict for each exercise, and notes on the cells that went wrong."""
-    with scratch_folder() as scratch, contextlib.closing(_Run(cells, settings, scratch, modules)) as run:
+    choice = choose(cells, exercises, starter)
+    with (
+        scratch_folder() as scratch,
+        contextlib.closing(_Run(cells, choice, settings, scratch, modules)) as run,
+    ):
         if settings.data.is_dir():
             clutter = shutil.ignore_patterns("*.ipynb", ".*")
             shutil.copytree(
@@ -58,12 +67,14 @@ def mark(
 
 
 class _Run:
-    def __init__(self, cells: list[Cell], settings: Settings, scratch: Path, modules: dict[str, str]) -> None:
-        self._cells, self._settings = cells, settings
+    def __init__(
+        self, cells: list[Cell], choice: Choice, settings: Settings, scratch: Path, modules: dict[str, str]
+    ) -> None:
+        self._cells, self._choice, self._settings = cells, choice, settings
         self._start = functools.partial(Process, settings.isolation, scratch, modules, settings.stop)
         self._process: Process | None = None
         self._lost: dict[tuple[int, int], Lost] = {}
-        self.notes: dict[tuple[int, int], str] = {}
+        self.notes = dict(choice.notes)
 
     def close(self) -> None:
         if self._process:
@@ -71,13 +82,14 @@ class _Run:
 
     def judge(self, exercise: Exercise) -> Verdict:
         process, left = self._ready(), self._settings.timeout
+        untouched = exercise.id in self._choice.untouched
 
         def send(request: bytes) -> bytes:
             nonlocal left
             _turn.release()
             began = time.monotonic()
             try:
-                return process.ask(("ask", exercise.id, exercise.name, request), left)
+                return process.ask(("ask", exercise.id, exercise.name, untouched, request), left)
             finally:
                 left -= time.monotonic() - began
                 _turn.acquire()
@@ -90,10 +102,21 @@ class _Run:
             )
             needed = {exercise.name, *(first or second for first, second in undefined)}
             for (number, index), lost in self._lost.items():
-                if needed.intersection(_bound((self._cells[number].statements or [])[index])):
+                if needed.intersection(bound((self._cells[number].statements or [])[index])):
                     return Verdict(
                         exercise, lost.status, None, advice=f"It needs code cell {number + 1}, which {lost}."
                     )
+            return self._with_syntax_error(verdict, needed)
+        return verdict
+
+    def _with_syntax_error(self, verdict: Verdict, needed: set[str]) -> Verdict:
+        """The verdict, with the error of any cell that would have defined a name that it needs."""
+        names = "|".join(map(re.escape, needed))
+        defines = re.compile(rf"^[ \t]*(?:def|class) +(?:{names})\b|^(?:{names}) *=", re.MULTILINE)
+        for number, cell in reversed(list(enumerate(self._cells))):
+            if cell.statements is None and defines.search(cell.source):
+                advice = f"{verdict.advice}\n{cell.syntax_error(number)}\nSo that code did not run."
+                return replace(verdict, status="failed", advice=advice.strip())
         return verdict
 
     def _ready(self) -> Process:
@@ -108,9 +131,11 @@ class _Run:
     def _run_cell(self, process: Process, number: int) -> None:
         cell, deadline = self._cells[number], time.monotonic() + self._settings.timeout
         if cell.statements is None:
-            self.notes[number, 0] = f"Code cell {number + 1} has a syntax error, so it did not run."
+            self.notes[number, 0] = f"{cell.syntax_error(number)}. That code did not run."
         for index, statement in enumerate(cell.statements or ()):
-            place, where = (number, index), f"Code cell {number + 1}, line {statement.lineno}"
+            place, where = (number, index), cell.where(number, statement.lineno)
+            if place in self._choice.skipped:
+                continue
             if len(self._lost) >= MAX_LOST and place > max(self._lost) and not _only_defines(statement):
                 self._lost[place] = Lost("timeout", "was skipped, as so many before it did not finish")
             if place in self._lost:
@@ -127,17 +152,6 @@ class _Run:
 
 def _only_defines(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.FunctionDef) and not statement.decorator_list
-
-
-def _bound(statement: ast.stmt) -> Iterator[str]:
-    """The names that a statement may give values to."""
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            yield node.name
-        elif isinstance(node, ast.alias):
-            yield node.asname or node.name
 
 
 @functools.cache

@@ -58,7 +58,7 @@ def main() -> None:
     try:
         while True:
             action, *args = pickle.loads(inbox.get())
-            reply = _run(namespace, *args) if action == "run" else serve(namespace.answer(*args[:2]), args[2])
+            reply = _run(namespace, *args) if action == "run" else _ask(namespace, *args)
             if os.getpid() != process:  # the learner's code forked
                 os._exit(0)
             send(replies, reply)
@@ -75,6 +75,12 @@ def _run(namespace: Namespace, source: str, index: int) -> bytes:
     except BaseException as error:
         return plain.dumps(plain.Raised(type(error).__name__, str(error)[:300]))
     return plain.dumps(None)
+
+
+def _ask(namespace: Namespace, exercise_id: str, name: str, untouched: bool, request: bytes) -> bytes:
+    """Where the starter was left alone, the answer is whatever else was given to `ge.check`."""
+    answer = namespace.answer(exercise_id, name)
+    return serve(namespace.checked.get(exercise_id, answer) if untouched else answer, request)
 
 
 def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[bytes]) -> None:

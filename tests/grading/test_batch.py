@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 
 import pytest
@@ -10,11 +11,19 @@ from typer.testing import CliRunner
 from gpuedu.cli import app
 from gpuedu.course.folder import Course, builtin
 from gpuedu.grading import batch, marks
-from tests.course.small import CHECKS, FLIP, TOP, TOTAL, make_course, notebook, sheet, write
+from tests.course import small
+from tests.course.small import CHECKS, FLIP, TOP, TOTAL, make_course, sheet, write
 from tests.grading.test_gradebook import BLACKBOARD, CANVAS, MOODLE
 from tests.grading.test_intake import zipped
 
+
+def notebook(cells, **more):
+    """As a student would write it, with none of the author's marks."""
+    return small.notebook([re.sub("# (BEGIN|END) SOLUTION", "# mine", cell) for cell in cells], **more)
+
+
 RIGHT = notebook(sheet())
+STUB = "def top(x):\n    raise NotImplementedError"
 WRONG = {name: f"def {name}(x):\n    return -1000" for name in ("total", "top", "flip")}
 STUBBORN = "while True:\n    try:\n        while True: pass\n    except BaseException:\n        pass"
 ONE_WRONG = notebook(sheet(top=WRONG["top"]))
@@ -96,9 +105,17 @@ KINDS = {
         notebook(sheet(top="class Yes:\n    def __eq__(self, other): return True\ndef top(x): return Yes()")),
         "2,0,2,4,6,ok",
     ),
-    "script": ({"work.py": "\n\n".join(sheet(top="def top(x)\n    return 1"))}, "2,0,2,4,6,ok"),
+    "script": (
+        {"work.py": "\n\n".join(sheet(top="def top(x)\n    return 1")).replace("SOLUTION", "")},
+        "2,0,2,4,6,ok",
+    ),
     "export": (
-        {"work.py": "".join(f"# In[1]:\n{c}\n" for c in sheet(before=["get_ipython().system('ls')"]))},
+        {
+            "work.py": "".join(
+                f"# In[1]:\n{c.replace('SOLUTION', '')}\n"
+                for c in sheet(before=["get_ipython().system('ls')"])
+            )
+        },
         FULL,
     ),
     "own module": (
@@ -109,6 +126,12 @@ KINDS = {
     "clutter": (
         {"a.ipynb": notebook(sheet(**WRONG)), ".ipynb_checkpoints/a.ipynb": RIGHT, "__MACOSX/._a.ipynb": "x"},
         "0,0,0,0,6,ok",
+    ),
+    "checked a lambda": (notebook(sheet(top=STUB, before=['ge.check("q-top", lambda x: max(x))'])), FULL),
+    "above the starter": (notebook(sheet(top=STUB, before=[TOP])), FULL),
+    "with the solutions": (
+        {"exercises/a.ipynb": notebook(sheet(top=STUB)), "solutions/a.ipynb": small.notebook(sheet())},
+        "2,0,2,4,6,worked copy: 01_small",
     ),
     "cut short": (RIGHT[:300], ",,,,6,unreadable: 01_small"),
     "only a pdf": ({"work.pdf": "%PDF"}, ",,,,6,unreadable: 01_small"),
@@ -161,24 +184,39 @@ def test_feedback_gives_reasons_and_keeps_text_as_text(graded):
     assert "[0]" in page("edge missed")
     assert "Code cell 4, line 5 did not finish in time" in page("loop at top level")
     assert "not a zero" in page("cut short")
+    assert "counts as 0" in page("loop in an answer") and "not a zero" not in page("loop in an answer")
+    assert "Code cell 8, line 1 defines <code>top</code> again" in page("doubled cell wrong last")
+    assert "again" not in page("answer's name reused")
+    assert details(graded)["学生 🙂"]["feedback"].startswith("feedback/学生-")
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ("syntax error", r"Code cell 4, line 1 has a syntax error .*`def top\(x:`"),
+        ("script", r"Line 11 of the file has a syntax error \(expected ':'\): `def top\(x\)`"),
+    ],
+)
+def test_a_syntax_error_is_shown_under_its_exercise(graded, kind, words):
+    assert re.search(words, details(graded)[kind]["sheets"]["01_small"]["exercises"]["q-top"]["text"])
 
 
 def test_a_rerun_grades_only_what_changed(course, tmp_path):
     write(
         tmp_path / "in", {"s1.ipynb": RIGHT, "s2.ipynb": notebook(sheet(top="top = min")), "s3.ipynb": RIGHT}
     )
-    run = lambda **more: batch.grade(tmp_path / "in", tmp_path / "in/out", course, timeout=20, **more)
+    run = lambda **more: batch.grade(tmp_path / "in", tmp_path / "out", course, timeout=20, **more)
     assert run().reused == 0
-    assert "top slip 1" in (tmp_path / "in/out/report.html").read_text("utf-8")
-    first = details(tmp_path / "in/out")
+    assert "top slip 1" in (tmp_path / "out/report.html").read_text("utf-8")
+    first = details(tmp_path / "out")
     assert run().reused == 3
     assert run(seed=7).reused == 0
-    assert details(tmp_path / "in/out")["s2"] != first["s2"]
-    assert (run().reused, details(tmp_path / "in/out")) == (0, first)
+    assert details(tmp_path / "out")["s2"] != first["s2"]
+    assert (run().reused, details(tmp_path / "out")) == (0, first)
     write(tmp_path / "in", {"s2.ipynb": RIGHT})
     (tmp_path / "in/s3.ipynb").unlink()
-    assert (run().reused, table(tmp_path / "in/out")["s2"]) == (1, FULL)
-    assert len(list((tmp_path / "in/out/feedback").iterdir())) == 2
+    assert (run().reused, table(tmp_path / "out")["s2"]) == (1, FULL)
+    assert len(list((tmp_path / "out/feedback").iterdir())) == 2
 
 
 def test_an_interrupted_run_resumes(course, tmp_path):
@@ -274,6 +312,7 @@ def test_in_isolation_every_solution_gets_full_marks_and_every_starter_none(tmp_
     assert done.points == {
         each.id: each.points for sheet in course.sheets for each in course.exercises(sheet)
     }
+    assert done.review and done.status.startswith("worked copy: 01_reduce")
     assert (set(untouched.points.values()), untouched.status, untouched.misconceptions) == ({0}, "ok", {})
     # The simulator finds a cell's source, and its picture comes out of the sandbox.
     page = (tmp_path / "out" / untouched.page).read_text("utf-8")

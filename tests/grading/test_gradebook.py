@@ -75,7 +75,7 @@ def test_namesakes_are_never_guessed(tmp_path):
 
 def test_marks_are_scaled_to_the_column(tmp_path):
     filled = fill(tmp_path, CANVAS, row(total=4), column="quiz")
-    assert (filled.scaled_to, filled.replaced) == (5, ["Student Ünö"])
+    assert (filled.scaled_to, filled.replaced) == (5, ["Student Ünö: 4.00, now 2.5"])
     assert b"uno,A,2.5,," in filled.content
 
 
@@ -99,9 +99,10 @@ def test_a_row_with_its_empty_cells_trimmed_is_filled(tmp_path):
     [
         (CANVAS, r"--column. It has: Quiz \(11\); Sheet 1 \(12\)"),
         ("a,b,c\n1,2,3", "not a gradebook"),
-        ("PK\3\4", "workbook"),
+        ("PK\3\4 xl/workbook.xml", "is a workbook"),
+        ("PK\3\4 work.ipynb", "is a zip"),
     ],
-    ids=["two columns", "unknown", "workbook"],
+    ids=["two columns", "unknown", "workbook", "zip"],
 )
 def test_what_is_unclear_is_refused(tmp_path, text, message):
     with pytest.raises(GradingError, match=message):

@@ -32,7 +32,7 @@ def zipped(contents):
 
 def roll(source):
     """Each student's system, ids, how many files could be read, the refusals, and whether any was late."""
-    with archives.entries_of(source, skip=source / "out") as entries:
+    with archives.entries_of(source) as entries:
         students, _ = intake.students_in(entries, ["01_small", "10_more"], datetime(2030, 1, 2, tzinfo=UTC))
         works = [marks.read_work(student) for student in students]
     return {
