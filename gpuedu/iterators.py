@@ -1,6 +1,7 @@
 """Lazy inputs and outputs, which are fused into the kernel that uses them. See `gpuedu.algorithms.iterators`."""
 
 from gpuedu.algorithms.iterators import (
+    Lazy,
     constant,
     counting,
     discard,
@@ -11,4 +12,4 @@ from gpuedu.algorithms.iterators import (
     zip,
 )
 
-__all__ = ["constant", "counting", "discard", "permutation", "reverse", "shuffle", "transform", "zip"]
+__all__ = ["Lazy", "constant", "counting", "discard", "permutation", "reverse", "shuffle", "transform", "zip"]
