@@ -152,8 +152,8 @@ DEPTH = Exercise(
     check=checks.function(
         lambda rng, n: int(rng.integers(2 ** (n - 1) + 1, 2**n)),
         expect=rounds_for,
-        sizes=[2, 3, 3, 4, 5, 8, 10, 20, 30],
-        edges=[1, 2, 4, 1024, 1025, 2**20],
+        sizes=[2, 3, 3, 4, 5, 8, 10, 14, 18],
+        edges=[1, 2, 4, 1024, 1025, 2**18],
         title="counts the rounds for any number of items",
     ),
     hints=[

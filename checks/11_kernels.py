@@ -2,9 +2,8 @@
 
 import numpy as np
 
-import gpuedu as ge
 from gpuedu import cuda
-from gpuedu.course import Exercise, Failure, Part, Wrong, checks
+from gpuedu.course import Exercise, Wrong, checks
 
 
 def numbers(rng, n):
@@ -76,23 +75,6 @@ def election(rng, n):
     return blocks_for(n, 64), 64, rng.integers(0, 8, n).astype(np.int32), np.zeros(8, np.int32)
 
 
-def global_atomics(kernel, *launch):
-    steps = ge.simulate(kernel, *launch).steps
-    return sum((each.kind, each.space) == ("atomic", "global") for step in steps for each in step.touches)
-
-
-def few_global_atomics(answer, rng):
-    launch, failure = election(rng, 128), None
-    count = answer.ask(global_atomics, *launch)
-    if not isinstance(count, int) or count > 16:
-        failure = Failure(
-            f"Two blocks made {checks.show(count)} atomic operations on global memory, and may make 16.",
-            misconception="every vote queues for global memory",
-            picture=lambda kernel: ge.simulate(kernel, *launch),
-        )
-    yield Part("keeps within the budget", failure, 2)
-
-
 def plain_increment(votes, tally):
     if cuda.grid(1) < len(votes):
         tally[votes[cuda.grid(1)]] += 1
@@ -116,9 +98,15 @@ VOTES = Exercise(
     title="Repair: the lost votes",
     name="count_votes",
     points=2,
-    check=checks.all_of(
-        checks.kernel(election, lambda votes, tally: np.bincount(votes, minlength=8), sizes=[5, 64, 150]),
-        few_global_atomics,
+    check=checks.kernel(
+        election,
+        expect=lambda votes, tally: np.bincount(votes, minlength=8),
+        sizes=[5, 64, 150],
+        budget={
+            "global_atomics": lambda votes, tally: 8 * blocks_for(len(votes), 64),
+            "max_reads_per_thread": 8,
+            "max_shared_reads_per_thread": 16,
+        },
     ),
     hints=[
         "Two threads read a count of 5 at the same moment. What does each write back?",
@@ -179,6 +167,7 @@ BLOCK_SUMS = Exercise(
         sums_launch,
         expect=lambda items, totals: np.add.reduceat(items, range(0, len(items), 32)),
         sizes=[5, 32, 84],
+        budget={"max_reads_per_thread": 2, "max_shared_reads_per_thread": 16},
     ),
     hints=[
         "With 5 items, what do threads 5 to 31 do? What does thread 0 find in `partial[16]`?",
@@ -239,7 +228,7 @@ BLOCK_SCAN = Exercise(
         lambda rng, n: (1, n, numbers(rng, n), np.zeros(n, np.int32)),
         expect=lambda items, out: np.cumsum(items),
         sizes=[4, 13, 64],
-        budget={"max_reads_per_thread": 1},
+        budget={"max_reads_per_thread": 1, "max_shared_reads_per_thread": 40},
     ),
     hints=[
         "In the first step, thread 2 reads slot 1 while thread 1 writes it. Which value should it get?",
@@ -297,7 +286,11 @@ WINDOW = Exercise(
         lambda rng, n: (blocks_for(n, 32), 32, numbers(rng, n + 4), np.zeros(n, np.int32)),
         expect=lambda items, out: np.convolve(items, np.ones(5, int), "valid"),
         sizes=[3, 32, 94],
-        budget={"global_reads": lambda items, out: 36 * blocks_for(len(out), 32)},
+        budget={
+            "global_reads": lambda items, out: 36 * blocks_for(len(out), 32),
+            "max_reads_per_thread": 5,
+            "max_shared_reads_per_thread": 16,
+        },
     ),
     hints=[
         "Which items do the 32 windows of one block cover, between them?",

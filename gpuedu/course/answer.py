@@ -68,7 +68,14 @@ class Answer:
 
 def local(value: Any) -> Answer:
     """A handle on an answer in this process."""
-    return Answer(lambda request: serve(value, request))
+
+    def send(request: bytes) -> bytes:
+        try:
+            return serve(value, request)
+        except MemoryError:
+            raise Lost("crashed", "ran out of memory") from None
+
+    return Answer(send)
 
 
 def serve(value: Any, request: bytes) -> bytes:

@@ -2,13 +2,17 @@
 
 import contextlib
 import io
+import sys
+import tempfile
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from gpuedu.course import feedback, files, starters
-from gpuedu.course.answer import local
+from gpuedu.course.answer import Answer, local
 from gpuedu.course.cells import Namespace, as_python
+from gpuedu.course.compare import same
 from gpuedu.course.folder import Course
 from gpuedu.course.judge import PRACTICE, judge
 from gpuedu.course.model import CourseError, Exercise
@@ -22,7 +26,7 @@ def build(course: Course, sheet: str, *, write: bool = True) -> list[str]:
     try:
         solution = starters.read_notebook(course.solution_path(sheet))
         starter = starters.starter_of(solution)
-        with contextlib.chdir(course.solution_path(sheet).parent):
+        with _among_data(course):
             solved, blank = _run(solution, "solution"), _run(starter, "starter")
             problems = [
                 f"{exercise.id}: {problem}"
@@ -34,13 +38,25 @@ def build(course: Course, sheet: str, *, write: bool = True) -> list[str]:
         return [str(error)]
     if problems:
         return problems
-    path, text = course.starter_path(sheet), starters.notebook_text(starter)
-    if path.is_file() and path.read_text("utf-8", "replace") == text:
+    path = course.starter_path(sheet)
+    if starters.holds(path, starter):
         return []
     if not write:
         return [f"exercises/{path.name} is stale. Run `gpuedu build`."]
-    files.write(path, text)
+    files.write(path, starters.notebook_text(starter))
     return []
+
+
+@contextlib.contextmanager
+def _among_data(course: Course) -> Iterator[None]:
+    """Work in a copy of the files that a learner's sheet has beside it."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, contextlib.chdir(scratch):
+        files.copy_data(course.root / "exercises", Path(scratch))
+        sys.path.append(scratch)
+        try:
+            yield
+        finally:
+            sys.path.remove(scratch)
 
 
 def _run(notebook: dict[str, Any], what: str) -> Namespace:
@@ -70,9 +86,18 @@ def _prove(exercise: Exercise, solved: Namespace, blank: Namespace) -> Iterator[
 
 
 def _prove_on(seed: int | str, exercise: Exercise, solution: Any, starter: Any) -> Iterator[str]:
-    verdict = judge(exercise, local(solution), seed, picture=False)
+    verdict = judge(exercise, first := local(solution), seed, picture=False)
+    if verdict.status == "fault":
+        yield f"the check cannot run. {verdict.advice}"
+        return
+    if seed == PRACTICE and verdict.status == "passed":
+        judge(exercise, second := local(solution), seed, picture=False)
+        if not _asked_alike(first, second):
+            yield "two runs of the check tried different inputs. Draw them from `rng`, not from `np.random`"
+            return
     if verdict.status != "passed":
         yield f"the solution does not pass:\n{feedback.as_text(verdict)}"
+        return
     verdict = judge(exercise, local(starter), seed, picture=False)
     if verdict.points != 0:
         remedy = "Set partial=False, or mend" if verdict.status == "failed" else "Mend"
@@ -81,6 +106,12 @@ def _prove_on(seed: int | str, exercise: Exercise, solution: Any, starter: Any) 
         verdict = judge(exercise, local(wrong.answer), seed, picture=False)
         if (verdict.status, verdict.misconception) != ("failed", wrong.misconception):
             yield f"wrong answer {number} must fail as {wrong.misconception!r}:\n{feedback.as_text(verdict)}"
+
+
+def _asked_alike(first: Answer, second: Answer) -> bool:
+    """Equal inputs need not pickle to equal bytes, so the replies must differ too."""
+    pairs = zip(first._transcript, second._transcript, strict=False)
+    return all(one[0] == other[0] or same(one[1], other[1]) for one, other in pairs)
 
 
 def _strays(course: Course, sheet: str, solved: Namespace) -> Iterator[str]:

@@ -71,6 +71,22 @@ def show(value: Any, limit: int = 24) -> str:
     return f"({text})" if isinstance(value, tuple | np.void) else f"[{text}]"
 
 
+def contrast(expected: Any, got: Any, limit: int = 24) -> tuple[str, str]:
+    """Both as text. If `show` would cut off their first difference, the items round it are shown."""
+    place = 0
+    if (
+        is_sequence(expected)
+        and is_sequence(got)
+        and not any(isinstance(x, np.void) for x in (expected, got))
+    ):
+        place = next((i for i, pair in enumerate(zip(got, expected, strict=False)) if not same(*pair)), 0)
+    if place < limit:
+        return show(expected, limit), show(got, limit)
+    start = place - 4
+    first, second = (f"[... {start} before, {show(list(x[start:]), 9)[1:]}" for x in (expected, got))
+    return first, second
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Number | np.bool_) and not isinstance(value, np.timedelta64)
 

@@ -1,7 +1,8 @@
-"""Writing a file so that it is never seen half written."""
+"""Writing a file so that it is never seen half written, and copying a course's data files."""
 
 import contextlib
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def copy_data(folder: Path, target: Path) -> None:
+    """Copy the files that a sheet finds beside it: all that are in `folder`, notebooks apart."""
+    if folder.is_dir():
+        clutter = shutil.ignore_patterns("*.ipynb", ".*")
+        shutil.copytree(folder, target, ignore=clutter, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
 def write(path: Path, content: str | bytes) -> None:

@@ -15,6 +15,7 @@ def hand_out(course: Course, target: Path, *, solutions: bool = False) -> tuple[
     # gpuedu's own checks stay in the package, and so are upgraded with it.
     if course.root != builtin().root:
         names += ["checks", MARKER]
+        _require_built(course)
     copied, kept = [], []
     for source in (path for name in names for path in files_in(course.root / name)):
         copy = target / source.relative_to(course.root)
@@ -24,6 +25,20 @@ def hand_out(course: Course, target: Path, *, solutions: bool = False) -> tuple[
             files.write(copy, source.read_bytes())
             copied.append(copy)
     return copied, kept
+
+
+def _require_built(course: Course) -> None:
+    for sheet in course.sheets:
+        solution, path = course.solution_path(sheet), course.starter_path(sheet)
+        if not path.is_file():
+            state = "is missing"
+        elif solution.is_file() and not starters.holds(
+            path, starters.starter_of(starters.read_notebook(solution))
+        ):
+            state = "is stale"
+        else:
+            continue
+        raise CourseError(f"exercises/{path.name} {state}. First run: gpuedu build {course.root}")
 
 
 def files_in(root: Path) -> Iterator[Path]:

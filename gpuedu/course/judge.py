@@ -3,8 +3,10 @@
 import hashlib
 import html
 import re
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ import numpy as np
 from gpuedu.course import plain
 from gpuedu.course.answer import Answer, Lost, has_gap, is_blank, local
 from gpuedu.course.compare import same
-from gpuedu.course.model import Exercise, Part, Verdict, Wrong
+from gpuedu.course.model import CourseError, Exercise, Part, Verdict, Wrong
 
 # The seed of the inputs that learners see. No `--seed`, being a number, gives the same ones.
 PRACTICE = "practice"
@@ -30,7 +32,7 @@ def judge(exercise: Exercise, answer: Answer, seed: int | str = PRACTICE, *, pic
     except Lost as lost:
         return Verdict(exercise, lost.status, None, advice=f"Your answer {lost}.")
     except Exception as error:
-        advice = f"The check itself failed, so this has no mark: {type(error).__name__}: {error}"
+        advice = f"The check itself failed, so this has no mark: {_located(error)}"
         return Verdict(exercise, "fault", None, advice=advice)
 
     failures = [part.failure for part in parts if part.failure]
@@ -43,6 +45,18 @@ def judge(exercise: Exercise, answer: Answer, seed: int | str = PRACTICE, *, pic
     verdict = replace(verdict, misconception=name, advice=advice)
     probe = next(filter(None, (failure.picture for failure in failures)), None)
     return replace(verdict, picture=_draw(answer, probe)) if picture and probe else verdict
+
+
+def _located(error: Exception) -> str:
+    """An error, with the line of the course's checks that it came from."""
+    if isinstance(error, CourseError):
+        return str(error)
+    places = [
+        f"checks/{Path(frame.f_code.co_filename).name}, line {line}: "
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith("checks_")
+    ]
+    return f"{''.join(places[-1:])}{type(error).__name__}: {error}"
 
 
 def _run_check(exercise: Exercise, answer: Answer, seed: int | str) -> tuple[Part, ...]:

@@ -1,8 +1,11 @@
 """What an author writes down for an exercise, and what a check says about an answer."""
 
+import inspect
+import numbers
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,20 @@ from gpuedu.errors import Error
 
 class CourseError(Error):
     """A course folder, or a sheet in it, is not as it has to be."""
+
+
+def call_as(role: str, function: Callable[..., Any], *args: Any) -> Any:
+    """Call an author's function, such as `expect`. If it cannot take these arguments, say where it is."""
+    try:
+        return function(*args)
+    except TypeError as error:
+        if not inspect.isfunction(function) or (error.__traceback__ and error.__traceback__.tb_next):
+            raise
+        code = function.__code__
+        raise CourseError(
+            f"checks/{Path(code.co_filename).name}, line {code.co_firstlineno}: `{role}` takes "
+            f"{inspect.signature(function)}, but is called with {len(args)} argument{'s' * (len(args) != 1)}"
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -74,9 +91,11 @@ class Exercise:
             "an id of letters, digits, - and _": re.fullmatch(r"[A-Za-z]\w*(-\w+)*", self.id, re.ASCII),
             "an id that is no other column of grades.csv": self.id not in COLUMNS,
             f"a name that is a Python variable, not {self.name!r}": self.name.isidentifier(),
-            "three hints: a question, the concept and an outline": len(self.hints) == 3 and all(self.hints),
+            "a list of three hints: a question, the concept and an outline": not isinstance(self.hints, str)
+            and [isinstance(hint, str) and bool(hint) for hint in self.hints] == [True] * 3,
             "at least two plausible wrong answers": len(self.wrong) >= 2,
-            "points above 0": self.points > 0,
+            f"points that are a number above 0, not {self.points!r}": isinstance(self.points, numbers.Real)
+            and self.points > 0,
         }
         for rule, kept in rules.items():
             if not kept:

@@ -10,6 +10,8 @@ from gpuedu.course.model import CourseError
 _MARK = re.compile(r"(\s*)#+ *(BEGIN SOLUTION|STARTER|END SOLUTION)\s*")
 _ONE_LINE = re.compile(r"(\s*[\w, ]+?) *= .*# *SOLUTION\s*")
 _WHOLE_CELL = re.compile(r"\s*(#+|<!--) *SOLUTION ONLY")
+_NEAR_MARK = re.compile(r"(#|<!--) *((begin|end)[ _-]*solution|solution[ _-]*only)\b|<!-- *solution\b", re.I)
+_NEAR_CODE_MARK = re.compile(r"# *solution[ :.#]*$", re.I | re.MULTILINE)
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -39,6 +41,12 @@ def starter_of(solution: dict[str, Any]) -> dict[str, Any]:
             raise CourseError(
                 f"cell {number} has a SOLUTION mark that is misplaced, so its answer would show"
             )
+        in_code = cell["cell_type"] == "code" and _NEAR_CODE_MARK.search(kept["source"])
+        if near := _NEAR_MARK.search(kept["source"]) or in_code:
+            raise CourseError(
+                f"cell {number} has {near[0].strip()!r}, which is nearly a mark, so its answer would show. Write "
+                "BEGIN SOLUTION, END SOLUTION, SOLUTION or SOLUTION ONLY in capitals, or reword the comment"
+            )
         cells.append(kept | {"metadata": {}})
     return {**solution, "cells": cells, "metadata": METADATA}
 
@@ -47,6 +55,11 @@ def notebook_text(notebook: dict[str, Any]) -> str:
     """The notebook as Jupyter would save it."""
     cells = [{**cell, "source": cell["source"].splitlines(keepends=True)} for cell in notebook["cells"]]
     return json.dumps({**notebook, "cells": cells}, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+
+
+def holds(path: Path, starter: dict[str, Any]) -> bool:
+    """Whether the file `path` is this very starter."""
+    return path.is_file() and path.read_text("utf-8", "replace") == notebook_text(starter)
 
 
 def _blank_out(source: str, number: int) -> str:

@@ -178,9 +178,7 @@ def complete(marks: Json, course: Course, sheets: Sequence[str]) -> Json:
     problems = list(marks["problems"])
     lacking = [sheet for sheet in sheets if not marks["sheets"].get(sheet, {}).get("certain")]
     if mistaken := bool(lacking and marks.get("unused")):
-        problems.append(
-            f"{', '.join(lacking)} was not found, and no sheet was recognised in {marks['unused']}"
-        )
+        problems.append(f"found no {' or '.join(lacking)}, and no sheet was recognised in {marks['unused']}")
     absent = "fault" if marks.get("fault") else "unreadable" if problems else "missing"
     filled = {}
     for sheet in sheets:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from gpuedu.course import feedback, plain
+from gpuedu.course import feedback, files, plain
 from gpuedu.course.answer import Answer, Lost
 from gpuedu.course.judge import judge
 from gpuedu.course.model import Exercise, Verdict
@@ -54,11 +54,7 @@ def mark(
         scratch_folder() as scratch,
         contextlib.closing(_Run(cells, choice, settings, scratch, modules)) as run,
     ):
-        if settings.data.is_dir():
-            clutter = shutil.ignore_patterns("*.ipynb", ".*")
-            shutil.copytree(
-                settings.data, scratch, ignore=clutter, dirs_exist_ok=True, copy_function=shutil.copyfile
-            )
+        files.copy_data(settings.data, scratch)
         if any("matplotlib" in cell.source for cell in cells):
             for fonts in _font_lists():
                 shutil.copy(fonts, scratch)

@@ -9,7 +9,7 @@ from gpuedu.course import record
 from gpuedu.course.build import build
 from gpuedu.course.model import CourseError
 from gpuedu.course.starters import starter_of
-from tests.course.small import CHECKS, make_course, sheet
+from tests.course.small import CHECKS, make_course, sheet, write
 
 REPAIR = """def top(x):
     # BEGIN SOLUTION
@@ -35,7 +35,17 @@ def test_the_marks():
     assert starter("# SOLUTION ONLY\nsecret = 1") == []
 
 
-@pytest.mark.parametrize("source", ["# BEGIN SOLUTION\nx = 1", "x = 1\n# END SOLUTION", "f(1)  # SOLUTION"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "# BEGIN SOLUTION\nx = 1",
+        "x = 1\n# END SOLUTION",
+        "f(1)  # SOLUTION",
+        "x = 1  # Solution",
+        "# Solution only\nx = 1",
+        "# begin solution\nx = 1",
+    ],
+)
 def test_a_misplaced_mark_never_leaks_an_answer(source):
     with pytest.raises(CourseError, match="cell 1"):
         starter(source)
@@ -54,12 +64,44 @@ def test_a_misplaced_mark_never_leaks_an_answer(source):
         (CHECKS.replace("x.min()", "x[:1].sum()"), None, "wrong answer 2 must fail as 'top slip 1'"),
         (CHECKS.replace(", lambda x: x.min()", ""), None, "at least two plausible wrong answers"),
         (CHECKS.replace(', "Steps."', ""), None, "three hints"),
+        (CHECKS.replace('["Ask?", "Idea.", "Steps."]', '"abc"'), None, "a list of three hints"),
+        (CHECKS.replace("points=2", 'points="2"'), None, "a number above 0, not '2'"),
+        (CHECKS.replace("rng.integers", "np.random.randint"), None, "Draw them from `rng`"),
+        (CHECKS + "checks.kernel(min, min, sizes=[1], budget={'reads': 1})", None, "max_reads_per_thread"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_an_unfair_exercise_is_refused(tmp_path, checks, cells, complaint):
     assert complaint in build(make_course(tmp_path, checks, cells), "01_small")[0]
     assert not (tmp_path / "exercises").exists()
+
+
+@pytest.mark.parametrize(
+    ("right", "slip", "told"),
+    [
+        ("np.max", "lambda x, y: 0", "line 16: `expect` takes (x, y), but is called with 1 argument"),
+        ("np.max", "lambda x: x.biggest", "line 16: AttributeError"),
+    ],
+)
+def test_a_slip_in_a_check_is_told_once_with_its_line(tmp_path, right, slip, told):
+    (problem,) = build(make_course(tmp_path, CHECKS.replace(right, slip)), "01_small")
+    assert f"checks/01_small.py, {told}" in problem
+
+
+def test_a_solution_finds_the_data_in_exercises(tmp_path):
+    course = make_course(tmp_path, cells=sheet(before=["data = np.loadtxt('d.txt')"]))
+    write(tmp_path, {"exercises/d.txt": "1 2"})
+    assert build(course, "01_small") == []
+
+
+def test_only_a_built_course_is_handed_out(tmp_path):
+    course = make_course(tmp_path / "course")
+    start = lambda: gpuedu("start", tmp_path / "handout", "--course", course.root, "--no-launch").output
+    assert "is missing. First run: gpuedu build" in start()
+    assert build(course, "01_small") == []
+    make_course(course.root, cells=sheet(before=["x = 1"]))
+    assert "is stale. First run: gpuedu build" in start()
+    assert not (tmp_path / "handout").exists()
 
 
 def test_from_a_new_course_to_a_learners_check(tmp_path):

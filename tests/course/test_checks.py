@@ -13,7 +13,9 @@ from gpuedu.course.judge import judge
 
 def verdict(check, answer, *wrong, **more):
     wrong = [Wrong(each, f"slip {i}", "Advice.") for i, each in enumerate([*wrong, "one", "two"])]
-    exercise = Exercise(id="q", title="Q", name="f", points=10, check=check, hints="abc", wrong=wrong, **more)
+    exercise = Exercise(
+        id="q", title="Q", name="f", points=10, check=check, hints=list("abc"), wrong=wrong, **more
+    )
     return judge(exercise, local(answer))
 
 
@@ -161,7 +163,7 @@ def reverser(barrier=True, reads=1, shift=0):
     [
         (reverser(), 10, "", "right"),
         (reverser(shift=1), 0, "", "first differs at [0]"),
-        (reverser(reads=2), 7.5, "right, but wasteful", "`max_reads_per_thread` is 2, and must be at most 1"),
+        (reverser(reads=2), 5, "right, but wasteful", "`max_reads_per_thread` is 2, and must be at most 1"),
         (reverser(barrier=False), 0, "slip 0", "race at line"),
     ],
     ids=["right", "wrong", "wasteful", "racy"],

@@ -1,6 +1,8 @@
 """The check of a kernel: its output, the simulator's findings, and a budget of costs."""
 
 import copy
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,8 +11,8 @@ import numpy as np
 from gpuedu.course.answer import Answer
 from gpuedu.course.checks.operators import public
 from gpuedu.course.checks.results import Case, Equal, Inputs
-from gpuedu.course.compare import is_sequence, same, show
-from gpuedu.course.model import Check, Failure, Part
+from gpuedu.course.compare import contrast, is_sequence, same, show
+from gpuedu.course.model import Check, CourseError, Failure, Part, call_as
 from gpuedu.course.plain import Aside
 
 _BUGS = {
@@ -21,6 +23,10 @@ _BUGS = {
     "launch": "a launch that a GPU would refuse",
     "step-limit": "a kernel that never ends",
 }
+# Costs that `run.costs` lacks, which are counted from the run's steps.
+_TOUCHED = ("global_atomics", "max_shared_reads_per_thread")
+# A kernel this many times over its budget would take too long to simulate on the larger launches.
+_HOPELESS = 100
 
 
 def kernel(
@@ -36,24 +42,26 @@ def kernel(
 
     Afterwards `args[output]` must equal `expect(*args)`, as the arguments were before. `budget` gives the
     most of each of `run.costs` (the least, for "efficiency"), as a number or a function of the arguments.
+    Keeping within it is worth half the points.
     """
+    if unknown := sorted(set(budget or ()) - set(_cost_names())):
+        raise CourseError(f"a budget cannot limit {unknown[0]!r}. It can limit: {', '.join(_cost_names())}")
 
     def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
-        cases = [launch(rng, n) for n in sorted(sizes)]
-        limits = [
-            {name: x(*case[2:]) if callable(x) else x for name, x in (budget or {}).items()} for case in cases
-        ]
-        runs = answer.each(
-            _simulate, [(case, output, each) for case, each in zip(cases, limits, strict=True)]
-        )
-        wrong, buggy, costly = [], [], []
-        for case, limit, run in zip(cases, limits, runs, strict=True):
+        cases = [call_as("launch", launch, rng, n) for n in sorted(sizes)]
+        wrong: list[Failure] = []
+        buggy, costly = [], []
+        for case in cases:
+            limit = {
+                name: call_as(name, x, *case[2:]) if callable(x) else x for name, x in (budget or {}).items()
+            }
+            run = answer.ask(_simulate, case, output, limit)
             match run:
                 case (list(kinds), list(over), _, Aside((list(outputs), str(report), dict(costs)))) if (
                     outputs
                 ):
                     bug = _BUGS.get(str(kinds[0]), "") if kinds else ""
-                    expected = expect(*copy.deepcopy(case[2:]))
+                    expected = call_as("expect", expect, *copy.deepcopy(case[2:]))
                     for seed, got in enumerate(outputs):
                         if not equal(got, expected):
                             luck = (
@@ -68,12 +76,17 @@ def kernel(
                             _overrun(name, costs.get(name), limit[name]) for name in limit if name in over
                         ]
                         costly.append(_failure(case, "\n".join(lines), "right, but wasteful"))
+                        if any(n != "efficiency" and costs[n] > _HOPELESS * limit[n] > 0 for n in over):
+                            lines.append("That is too far over the budget to try it on larger launches.")
+                            wrong.append(_failure(case, "\n".join([report, *lines]), "far too much work"))
                 case _:
                     wrong.append(_failure(case, f"The kernel did not run to its end. {show(run)}", ""))
-        yield Part("writes the right output", next(iter(wrong), None), 2)
-        yield Part("has no races, stray accesses or divergent barriers", next(iter(buggy), None))
+            if wrong:
+                break
+        yield Part("writes the right output", next(iter(wrong), None), 1 if budget else 4)
+        yield Part("has no races, stray accesses or divergent barriers", next(iter(buggy), None), 2)
         if budget:
-            yield Part("keeps within the budget", next(iter(costly), None))
+            yield Part("keeps within the budget", next(iter(costly), None), 3)
 
     return check
 
@@ -87,17 +100,46 @@ def _simulate(answer: Any, case: Case, output: int | tuple[int, ...], limits: di
         return run, args[output] if isinstance(output, int) else tuple(args[each] for each in output)
 
     run, got = launch(0)
-    costs = {name: getattr(run.costs, name) for name in limits}
+    costs = {name: _cost(run, name) for name in limits}
     over = [n for n, cost in costs.items() if (cost < limits[n] if n == "efficiency" else cost > limits[n])]
     kinds = sorted({finding.kind for finding in run.findings})
-    report = "\n".join(map(repr, run.findings[:3]))
+    # One finding of each kind comes first, so that many of one kind cannot hide a race.
+    firsts = [next(finding for finding in run.findings if finding.kind == kind) for kind in kinds]
+    rest = [finding for finding in run.findings if not any(finding is each for each in firsts)]
+    report = "\n".join(map(repr, [*firsts, *rest][: max(3, len(firsts))]))
     # A race can give the right output by luck, so it is run in another order too.
     outputs = [got, launch(1)[1]] if "race" in kinds else [got]
     return kinds, over, None if kinds else got, Aside((outputs, report, costs))
 
 
+def _cost_names() -> list[str]:
+    from gpuedu.simulator.costs import Costs
+
+    numbers = [
+        name for name in dir(Costs) if name[0] != "_" and isinstance(getattr(Costs(), name), int | float)
+    ]
+    return sorted([*numbers, *_TOUCHED])
+
+
+def _cost(run: Any, name: str) -> Any:
+    if name not in _TOUCHED:
+        return getattr(run.costs, name)
+    if not all(step.complete for step in run.steps):
+        return math.inf
+    wanted = ("global", "atomic") if name == "global_atomics" else ("shared", "read")
+    by_thread = Counter(
+        (step.block, each.thread)
+        for step in run.steps
+        for each in step.touches
+        if (each.space, each.kind) == wanted
+    )
+    return by_thread.total() if name == "global_atomics" else max(by_thread.values(), default=0)
+
+
 def _failure(case: Case, message: str, misconception: str, *expected_and_got: Any) -> Failure:
     expected, got = map(_brief, expected_and_got) if expected_and_got else ("", "")
+    if expected_and_got and getattr(expected_and_got[0], "ndim", 1) == 1:
+        expected, got = contrast(*expected_and_got)
     return Failure(
         message.strip()[:3000],
         given=f"kernel[{case[0]}, {case[1]}]({', '.join(_brief(arg, 12) for arg in case[2:])})",

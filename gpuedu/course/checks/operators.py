@@ -10,12 +10,18 @@ import numpy as np
 from gpuedu.course.answer import Answer
 from gpuedu.course.checks.results import Equal, Inputs, smallest_failure
 from gpuedu.course.compare import same, show
-from gpuedu.course.model import Check, Failure, Part
+from gpuedu.course.model import Check, Failure, Part, call_as
 from gpuedu.course.plain import Aside, Raised
 
 SIZES = (2, 3, 4, 5, 7, 8, 9, 17, 33)
 TILES = (2, 4, 8)
 _COMPILES = "would compile for a GPU"
+# The usual remedies for these laws change the identity or the order, which an exercise has fixed.
+_REMEDIES = {
+    "identity": "The exercise sets the identity, so change the operator: it must leave the other value as it is.",
+    "nan": "The cause is NaN (or NaT), for which <, > and == are all false. Give it a case of its own: "
+    "`x != x` is true only for NaN.",
+}
 
 
 def operator(
@@ -36,7 +42,7 @@ def operator(
     call = _Call(algorithm, "op", {**keywords, "check": False})
 
     def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
-        samples = [items(rng, n) for n in sizes]
+        samples = [call_as("items", items, rng, n) for n in sizes]
         broken = _broken_law(answer, "check_operator", [*_few(samples), *edges], identity=identity)
         wrong = call.failure(answer, samples, expect, equal)
         yield Part(f"gives the right {algorithm} at every tile size", _blame(wrong, broken), 5)
@@ -54,7 +60,7 @@ def comparator(items: Inputs, order: Callable[[Any], Any], *, edges: Sequence[np
     call = _Call("merge_sort", "less", {"check": False})
 
     def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
-        samples = [items(rng, n) for n in SIZES]
+        samples = [call_as("items", items, rng, n) for n in SIZES]
         broken = _broken_law(answer, "check_comparator", [*_few(samples), *edges])
         untied = [_without_ties(sample, order) for sample in samples]
         wrong = call.failure(answer, untied, _sorter(order), same)
@@ -81,7 +87,7 @@ def key(
     call = _Call(algorithm, "key", {})
 
     def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
-        samples = [items(rng, n) for n in SIZES]
+        samples = [call_as("items", items, rng, n) for n in SIZES]
         yield Part("sorts random items, stably", call.failure(answer, samples, _sorter(order), same, (8,)), 6)
         if len(edges):
             yield Part("handles the edge cases", call.failure(answer, edges, _sorter(order), same, (8,)), 3)
@@ -148,7 +154,7 @@ class _Call:
         return smallest_failure(
             answer,
             [(np.asarray(sample), tile) for sample in samples for tile in tiles],
-            lambda items, tile: expect(items),
+            lambda items, tile: call_as("expect", expect, items),
             probe=self.run,
             equal=equal,
             shrink=True,
@@ -179,6 +185,8 @@ def _broken_law(
             case None:
                 continue
             case (str(law), Aside(str(message))):
+                if law in _REMEDIES:
+                    message = "\n".join([*message.splitlines()[:-1], _REMEDIES[law]])
                 return Failure(message[:2000], misconception=f"a broken law ({law[:40]})")
         return Failure("Your answer raised an error while the laws were tried.", got=show(result))
     return None

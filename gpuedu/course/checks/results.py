@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from gpuedu.course.answer import Answer
-from gpuedu.course.compare import exactly, is_sequence, same, show
-from gpuedu.course.model import Check, Failure, Part
+from gpuedu.course.compare import contrast, exactly, is_sequence, same, show
+from gpuedu.course.model import Check, Failure, Part, call_as
 from gpuedu.course.plain import Aside, Raised
 
 Case = tuple[Any, ...]
@@ -44,7 +44,7 @@ def function(
                 answer, cases, expect, probe=probe, equal=equal, shrink=shrink, picture=picture
             )
 
-        yield Part(title, failure([inputs(rng, n) for n in sizes]), 2)
+        yield Part(title, failure([call_as("inputs", inputs, rng, n) for n in sizes]), 2)
         if len(edges):
             yield Part("handles the edge cases", failure(edges))
 
@@ -127,7 +127,7 @@ def smallest_failure(
 
     def first_miss(batch: list[Case]) -> tuple[Case, Any, Any] | None:
         for case, got in zip(batch, answer.each(probe or _call, batch), strict=True):
-            expected = expect(*copy.deepcopy(case))
+            expected = call_as("expect", expect, *copy.deepcopy(case))
             if isinstance(got, Raised) or not equal(got, expected):
                 return case, got, expected
         return None
@@ -139,13 +139,14 @@ def smallest_failure(
         miss = smaller
     case, got, expected = miss
     typed = equal is exactly and isinstance(got, np.ndarray | np.generic)
+    right, mine = contrast(expected, got)
     what = "raises an error" if isinstance(got, Raised) else "goes wrong"
     return Failure(
         f"Here is the smallest input found on which your answer {what}.",
         given=describe(*case) if describe else _labelled(case, expect),
-        expected=show(expected) + (f" as {np.asarray(expected).dtype}" if typed else ""),
-        got=show(got) + (f" as {got.dtype}" if typed else ""),
-        picture=(lambda mine: picture(mine, *case)) if picture else None,
+        expected=right + (f" as {np.asarray(expected).dtype}" if typed else ""),
+        got=mine + (f" as {got.dtype}" if typed else ""),
+        picture=(lambda value: picture(value, *case)) if picture else None,
     )
 
 

@@ -1,0 +1,104 @@
+"""Avoiding an exercise does not pay, and what a learner is told fits the exercise."""
+
+import numpy as np
+import pytest
+
+from gpuedu import cuda
+from gpuedu.course.answer import local
+from gpuedu.course.feedback import as_text
+from gpuedu.course.folder import builtin
+from gpuedu.course.judge import judge
+
+
+def verdict(name, answer):
+    return judge(builtin().find(name), local(answer), picture=False)
+
+
+def one_thread_counts(votes, tally):
+    if cuda.grid(1) == 0:
+        for i in range(len(votes)):
+            tally[votes[i]] += 1
+
+
+def one_thread_sums(items, totals):
+    partial = cuda.shared.array(32, np.int32)
+    partial[cuda.threadIdx.x] = items[cuda.grid(1)] if cuda.grid(1) < len(items) else 0
+    cuda.syncthreads()
+    if cuda.threadIdx.x == 0:
+        total = 0
+        for i in range(32):
+            total += partial[i]
+        totals[cuda.blockIdx.x] = total
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "cost"),
+    [
+        ("kernel-votes", one_thread_counts, "max_reads_per_thread"),
+        ("kernel-block-sums", one_thread_sums, "max_shared_reads_per_thread"),
+        ("kernel-window", None, "global_reads"),
+        ("kernel-transpose", None, "efficiency"),
+    ],
+)
+def test_a_kernel_that_avoids_the_exercise_earns_half(name, answer, cost):
+    result = verdict(name, answer or builtin().find(name).wrong[0].answer)
+    assert result.points == result.exercise.points / 2 and cost in as_text(result), as_text(result)
+
+
+def test_a_hopeless_kernel_is_stopped_at_the_smallest_launch():
+    def all_of_it(matrix, out):
+        out[:] = matrix.T
+
+    answer = local(all_of_it)
+    assert judge(builtin().find("kernel-transpose"), answer, picture=False).points == 0
+    assert len(answer._transcript) == 3  # is it blank, one launch, has it a gap
+
+
+@pytest.mark.parametrize("missing", [0, 1])
+def test_a_missing_barrier_is_told_as_a_race(missing):
+    def count_votes(votes, tally):
+        ours = cuda.shared.array(8, np.int32)
+        t, i = cuda.threadIdx.x, cuda.grid(1)
+        if t < 8:
+            ours[t] = 0
+        if missing != 0:
+            cuda.syncthreads()
+        if i < len(votes):
+            cuda.atomic.add(ours, votes[i], 1)
+        if missing != 1:
+            cuda.syncthreads()
+        if t < 8:
+            cuda.atomic.add(tally, t, ours[t])
+
+    text = as_text(verdict("kernel-votes", count_votes))
+    assert "race at line" in text and "starts at zero" not in text, text
+
+
+def test_the_items_round_a_late_difference_are_shown():
+    failure = verdict("kernel-amplify", builtin().find("kernel-amplify").wrong[1].answer).parts[0].failure
+    assert failure.expected.startswith("[... 28 before, ") and failure.expected != failure.got
+
+
+def test_depth_can_be_counted_with_a_list_and_memory_is_the_answers_fault():
+    def literally(n):
+        assert n <= 2**20
+        items, rounds = list(range(n)), 0
+        while len(items) > 1:
+            items, rounds = items[::2], rounds + 1
+        return rounds
+
+    assert verdict("reduce-depth", literally).status == "passed"
+    greedy = verdict("reduce-depth", lambda n: bytearray(2**60))
+    assert (greedy.status, greedy.advice) == ("crashed", "Your answer ran out of memory.")
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "fitting", "stock"),
+    [
+        ("compare-nan", lambda a, b: a > b or b != b, "a case of its own", "a < b"),
+        ("reduce-latest", lambda a, b: b if b > 0 else a, "change the operator", "Pick the value"),
+    ],
+)
+def test_a_broken_laws_remedy_fits_the_exercise(name, answer, fitting, stock):
+    text = as_text(verdict(name, answer))
+    assert stock not in text and fitting in text, text
