@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 import numpy as np
 
 import gpuedu as ge
-from gpuedu.algorithms.iterators import Lazy
 from gpuedu.course import Exercise, Failure, Part, Wrong, checks
+from gpuedu.iterators import Lazy
 
 BYTES = {"step by step": 24, "fused": 8}
 MANY = 500_000

@@ -37,6 +37,7 @@ class _Call:
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.arrays: list[Any] = []
         self.pointers: list[int] = []
+        self._numbers: dict[int, int] = {}
         self.functions: list[tuple[Any, Hashable]] = []
         self.key = [*map(self._of, args), *kwargs, *map(self._of, kwargs.values())]
         if not self.arrays:
@@ -65,7 +66,7 @@ class _Call:
 
     def _of_array(self, array: Any) -> Hashable:
         memory, dtype = array.data, array.dtype
-        earlier = next((k for k, other in enumerate(self.arrays) if other is array), None)
+        earlier = self._numbers.setdefault(id(array), len(self.arrays))  # it may be passed twice
         self.arrays.append(array)
         self.pointers.append(memory.ptr)
         alignment = memory.ptr % WIDEST_ACCESS

@@ -34,6 +34,7 @@ def gpu_problem() -> str | None:
     return None
 
 
+@cache
 def cupy() -> Any:
     """The `cupy` module."""
     import cupy

@@ -133,10 +133,10 @@ class Fingerprint:
 
 def meaning_of(value: Any) -> Hashable | None:
     """A fingerprint's key, found quickly for a function that reads only its arguments. None if it reads arrays."""
-    if type(value) is FunctionType and not (
-        names_in(value.__code__) or value.__closure__ or value.__defaults__ or value.__kwdefaults__
-    ):
-        return value.__code__
+    if type(value) is FunctionType and not (value.__closure__ or value.__defaults__ or value.__kwdefaults__):
+        code = value.__code__
+        if value.__globals__.keys().isdisjoint(names_in(code)):
+            return code
     fingerprint = Fingerprint(value)
     return None if fingerprint.arrays else fingerprint.key
 
