@@ -1,4 +1,4 @@
-"""What each CPython instruction does to a frame, for Python 3.11 to 3.14. Jumps are in `flow`."""
+"""What each CPython instruction does to a frame, for Python 3.11 to 3.15. Jumps are in `flow`."""
 
 import builtins
 import math
@@ -22,6 +22,10 @@ from gpuedu.operators.compiler.values import Node, is_symbolic, lift
 # NULL, is pushed; a `Call` is compiled first.
 Handler = Callable[[list[Frame], list[Any], Instruction], Any]
 HANDLERS: dict[str, Handler] = {}
+NEWEST_PYTHON = (3, 15)
+LOOP_SLOTS = 1 if sys.version_info < (3, 15) else 2  # that a `for` loop holds on the stack; we use the first
+# Python compares a callee with tuple, all, any, list or set, to inline it. Ellipsis makes it an ordinary call.
+_COMMON_CONSTANTS = (AssertionError, NotImplementedError, *[...] * 5, None, "", True, False, -1)
 
 
 class Walk(Node):
@@ -91,12 +95,13 @@ def _intrinsic(i: Instruction, value: Any) -> Any:
 
 
 _computes("RESUME NOP PRECALL EXTENDED_ARG NOT_TAKEN COPY_FREE_VARS", 0, lambda i: NULL)
-_computes("POP_TOP POP_ITER", 1, lambda i, value: NULL)
+_computes("POP_TOP", 1, lambda i, value: NULL)
+_computes("POP_ITER", LOOP_SLOTS, lambda i, *values: NULL)
 _computes("END_FOR", 2 if sys.version_info < (3, 13) else 1, lambda i, *values: NULL)
 _computes("LOAD_CONST LOAD_SMALL_INT", 0, lambda i: i.argval)
 _computes("RETURN_GENERATOR", 0, lambda i: None)
 _computes("LOAD_ASSERTION_ERROR", 0, lambda i: AssertionError)
-_computes("LOAD_COMMON_CONSTANT", 0, lambda i: (AssertionError, NotImplementedError, tuple, all, any)[i.arg])
+_computes("LOAD_COMMON_CONSTANT", 0, lambda i: _COMMON_CONSTANTS[i.arg])
 _computes("BINARY_OP", 2, lambda i, a, b: _BINARY[i.argrepr.rstrip("=")](a, b))
 _computes("COMPARE_OP", 2, lambda i, a, b: compare(_COMPARE[i.argval], a, b))
 _computes("IS_OP", 2, lambda i, a, b: _is(a, b) != bool(i.arg))
@@ -113,13 +118,18 @@ _computes("BUILD_TUPLE BUILD_SET", None, lambda i, *items: items)
 _computes("BUILD_LIST", None, lambda i, *items: list(items))
 _computes("LIST_TO_TUPLE", 1, lambda i, items: tuple(items))
 _computes("CALL_INTRINSIC_1", 1, _intrinsic)
-_computes("GET_ITER", 1, lambda i, items: _start_loop(items))
 _computes("BUILD_STRING", None, lambda i, *pieces: _TEXT)
 _computes("FORMAT_SIMPLE CONVERT_VALUE", 1, lambda i, value: _TEXT)
 _computes("FORMAT_WITH_SPEC", 2, lambda i, value, spec: _TEXT)
 _computes("IMPORT_NAME", 2, lambda i, level, names: __import__(i.argval, fromlist=names or ()))
 _handles("IMPORT_FROM")(lambda _, stack, i: getattr(stack[-1], i.argval))
 _handles("COPY")(lambda _, stack, i: stack[-i.argval])
+
+
+@_handles("GET_ITER")
+def _get_iter(frames: list[Frame], stack: list[Any], i: Instruction) -> Any:
+    stack[-1:] = [_start_loop(stack[-1]), None][:LOOP_SLOTS]
+    return NULL
 
 
 @_handles("FORMAT_VALUE")

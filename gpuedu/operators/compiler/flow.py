@@ -21,7 +21,7 @@ from gpuedu.errors import Error
 from gpuedu.operators.blame import Place, Unsupported, blame, is_ours
 from gpuedu.operators.compiler.access import Bound, Call, Native, members
 from gpuedu.operators.compiler.arithmetic import truth
-from gpuedu.operators.compiler.bytecode import HANDLERS, Walk, pop
+from gpuedu.operators.compiler.bytecode import HANDLERS, LOOP_SLOTS, NEWEST_PYTHON, Walk, pop
 from gpuedu.operators.compiler.casts import select, weaken
 from gpuedu.operators.compiler.frames import NULL, Closure, Frame, detach, enter, listing, rewrite_frames
 from gpuedu.operators.compiler.library import call_library, is_library
@@ -72,6 +72,11 @@ class Interpreter:
     def run(self, function: Any, args: tuple[Any, ...]) -> None:
         """Compile `function(*args)`, or raise an OperatorError at the line that cannot be compiled."""
         try:
+            if sys.version_info[:2] > NEWEST_PYTHON:
+                newest = ".".join(map(str, NEWEST_PYTHON))
+                raise Unsupported(
+                    "operators cannot be compiled on this Python yet", f"Use Python {newest} or older."
+                )
             self.wait(self.builder.block, [enter(Closure.of(_call), (function, args), {})])  # type: ignore
             while self.waiting:
                 *_, self.builder.block, self.frames = heapq.heappop(self.waiting)
@@ -226,14 +231,17 @@ class Interpreter:
 
         def leave_loop() -> None:
             stack = self.frames[-1].stack
-            stack[-1:] = [] if sys.version_info < (3, 12) else [None, None]  # newer ones pop two afterwards
+            stack[-LOOP_SLOTS:] = (
+                [] if sys.version_info < (3, 12) else [None] * (LOOP_SLOTS + 1)
+            )  # popped next
             self.jump(i.argval)
 
-        walk = frame.stack[-1]
+        walk = frame.stack[-LOOP_SLOTS]
         if isinstance(walk, Walk):
             if not walk.parts:
                 return leave_loop()
-            frame.stack[-1:] = [Walk(walk.tag + 1, walk.parts[1:]), walk.parts[0]]
+            frame.stack[-LOOP_SLOTS] = Walk(walk.tag + 1, walk.parts[1:])
+            frame.stack.append(walk.parts[0])
             return None
         now, stop, step = walk.parts
         going = truth(select(step > 0, now < stop, now > stop))
@@ -241,7 +249,8 @@ class Interpreter:
             return leave_loop()
         if going is not True:
             self.fork(going, False, leave_loop)
-        frame.stack[-1:] = [walk.with_parts((now + step, stop, step)), weaken(now)]
+        frame.stack[-LOOP_SLOTS] = walk.with_parts((now + step, stop, step))
+        frame.stack.append(weaken(now))
         return None
 
     def meet(self) -> None:
