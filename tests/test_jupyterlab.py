@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tools import missing
+from tests.tools import missing, wait_until_listening
 
 LESSONS = Path(__file__).parents[1] / "notebooks"
 PATIENCE = 120  # seconds for any one thing to happen
@@ -59,6 +59,7 @@ def jupyterlab(folder):
             time.sleep(0.2)
         (details,) = (folder / "JUPYTER_RUNTIME").glob("jpserver-*.json")
         port = json.loads(details.read_text())["port"]
+        wait_until_listening(port)
         yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}"
     finally:
         server.terminate()

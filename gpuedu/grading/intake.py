@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import takewhile
 
 import yaml
 
@@ -164,7 +165,8 @@ def _blackboard_usernames(entries: list[Entry]) -> dict[str, str]:
     """The user in each `<assignment>_<user>`. Both may hold underscores, so the receipts are asked first."""
     matches = [(found, entry) for entry in entries if (found := _BLACKBOARD.fullmatch(entry.parts[0]))]
     heads = [found["head"] for found, _ in matches]
-    shared = os.path.commonprefix(heads).rfind("_") + 1  # noqa: RUF071
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*heads, strict=False))
+    shared = "".join(letters[0] for letters in alike).rfind("_") + 1
     users = {head: head[shared:] for head in heads}
     for found, entry in matches:
         if found["rest"] == ".txt" and entry.opener:

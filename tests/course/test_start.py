@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.course.small import write
+from tests.tools import wait_until_listening
 
 
 def test_jupyterlab_opens_on_lesson_0_on_loopback_with_a_token(tmp_path):
@@ -22,6 +23,7 @@ def test_jupyterlab_opens_on_lesson_0_on_loopback_with_a_token(tmp_path):
         try:
             address = r"(http://127\.0\.0\.1:\d+)/lab/tree/notebooks/00_\w+\.ipynb\?token=(\w{20,})"
             server, token = next(filter(None, (re.search(address, line) for line in start.stderr))).groups()
+            wait_until_listening(int(server.rpartition(":")[2]))
             fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
             with fetch(f"{server}/api/contents/exercises?token={token}", timeout=60) as listing:
                 assert b"01_reduce.ipynb" in listing.read()
