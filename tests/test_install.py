@@ -65,4 +65,4 @@ def test_an_installed_copy_works(home, source, tmp_path):
     assert "expected" in feedback and "site-packages" in feedback
     gpuedu("grade", "course/solutions/01_reduce.ipynb", "--out", "grades")
     total, most, status = (tmp_path / "grades/grades.csv").read_text("utf-8").splitlines()[1].split(",")[-3:]
-    assert (total, status) == (most, "ok")
+    assert (total, status) == (most, "worked copy: 01_reduce")
