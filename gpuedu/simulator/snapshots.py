@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from gpuedu.simulator.run import SharedState, Step
 from gpuedu.simulator.scheduler import Block
 from gpuedu.simulator.threads import Site
@@ -14,7 +16,7 @@ def _shared(block: Block) -> Iterator[SharedState]:
     for array, site in block.shared.values():
         flags = array.buffer.flags(array.array)
         written = flags.any(axis=-1) if array.dtype.names else flags.all(axis=-1)  # padding is never written
-        yield SharedState(array.label.name, site.line, array.array.copy(), written)
+        yield SharedState(array.label.name, site.line, array.array.copy(), np.asarray(written))
 
 
 class Recorder:

@@ -32,7 +32,7 @@ def value_text(value: Any) -> str:
     if value is None:
         return "?"
     if isinstance(value, bytes | np.void):
-        return repr(bytes(value))
+        return repr(value.tobytes() if isinstance(value, np.void) else bytes(value))
     return repr(value) if isinstance(value, str) else str(value).strip("()")
 
 
