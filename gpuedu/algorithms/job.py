@@ -104,16 +104,14 @@ class Job:
         require_writable(dtype)
         return self.engine.empty((size,), dtype, name, zeroed)
 
-    def output(
-        self, out: Given | None, shape: Shape, dtype: np.dtype, name: str = "out", whole: bool = True
-    ) -> Any:
-        """Where the result goes: `out` if it is given, else new memory. `whole`: every item will be written."""
+    def output(self, out: Given | None, shape: Shape, dtype: np.dtype) -> Any:
+        """Where a result goes, of which every item will be written: `out` if it is given, else new memory."""
         if out is None:
             require_writable(dtype)
-            return self.engine.empty(shape, dtype, name)
+            return self.engine.empty(shape, dtype, "out")
         if out.shape != shape:
-            raise ValueError(f"{name} has shape {out.shape}, and the result has shape {shape}")
-        return self.write(out, name, whole)
+            raise ValueError(f"out has shape {out.shape}, and the result has shape {shape}")
+        return self.write(out, whole=True)
 
     def write(self, out: Given, name: str = "out", whole: bool = False, in_place: bool = False) -> Any:
         """The caller's output. `in_place`: it may be written directly if it is exactly one of the inputs."""

@@ -11,7 +11,7 @@ from gpuedu.algorithms.indexing import index_dtype
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import take_row
 from gpuedu.algorithms.scanning.plan import addition, scan_into
-from gpuedu.algorithms.sequences import Columns, Sequence, Sink
+from gpuedu.algorithms.sequences import Columns, Sequence, Sink, sliced
 from gpuedu.algorithms.tiles import checked_size
 from gpuedu.memory.items import bundle
 from gpuedu.memory.records import cast
@@ -103,7 +103,7 @@ def _partition(name: str, items: Any, tests: list[Any], kept: int, engine: Any, 
         counts = split(job, groups, source, n, outs, size)
         names = ("selected", "rest") if kept < 3 else ("first", "second", "rest")
         job.record("scatter", "compact", dict(zip(names, zip(outs, counts, strict=True), strict=False)))
-        return tuple(job.deliver(out.part(0, count)) for out, count in zip(outs, counts, strict=True))
+        return tuple(job.deliver(sliced(out, range(count))) for out, count in zip(outs, counts, strict=True))
 
 
 def select(items: Any, keep: Any, *, engine: str | None = None, tile: int | None = None) -> Any:
@@ -141,5 +141,5 @@ def unique_by_key(
         repeats = _Repeats(keys=sources["keys"], equal=same, dtype=np.dtype(np.int8))
         (count,) = split(job, repeats, Columns(*sources.values()), n, [Columns(*outs.values())], size)
         job.record("scatter", "compact", {name: (out, count) for name, out in outs.items()})
-        results = tuple(job.deliver(out.part(0, count)) for out in outs.values())
+        results = tuple(job.deliver(sliced(out, range(count))) for out in outs.values())
         return results if values is not None else results[0]

@@ -13,6 +13,7 @@ from numba import types
 from gpuedu.engines.arguments import Constants, Function, Item, Items, Slots, Words, invoke, leaf_dtypes
 from gpuedu.engines.conversions import BYTE, I32, llvm_type
 from gpuedu.engines.emission import Emitter, load, store
+from gpuedu.memory.items import packed_size_of
 from gpuedu.operators.compiler.program import Program
 
 
@@ -37,8 +38,7 @@ def join(context: Any, builder: Any, item: Any, values: list[Any]) -> Any:
 
 def slot_size(item: Any) -> int:
     """The bytes from one slot to the next."""
-    sizes = [dtype.itemsize for dtype in leaf_dtypes(item)] or [1]
-    return -(-sum(sizes) // max(sizes)) * max(sizes)
+    return packed_size_of(leaf_dtypes(item))
 
 
 def slot_at(builder: Any, slots: Any, pointer: Any, index: Any) -> Any:

@@ -1,6 +1,6 @@
 """Which dtypes can be items, and the plain numbers ("leaves") that an item is made of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from functools import lru_cache
 from itertools import pairwise
@@ -65,7 +65,12 @@ def native(dtype: np.dtype) -> np.dtype:
 @lru_cache(maxsize=1024)
 def packed_size(dtype: np.dtype) -> int:
     """The bytes that an item takes in registers and shared memory, where its padding is left out."""
-    sizes = [leaf.dtype.itemsize for leaf in leaves(dtype)] or [1]
+    return packed_size_of(leaf.dtype for leaf in leaves(dtype))
+
+
+def packed_size_of(dtypes: Iterable[np.dtype]) -> int:
+    """`packed_size`, from the dtypes of an item's leaves."""
+    sizes = [dtype.itemsize for dtype in dtypes] or [1]
     return -(-sum(sizes) // max(sizes)) * max(sizes)
 
 

@@ -94,10 +94,6 @@ class Buffer(Fused):
         face["data"] = (self.pointer + offset, self.on_gpu or not self.owner.flags.writeable)
         return np.asarray(SimpleNamespace(__array_interface__=face, owner=self.owner))
 
-    def part(self, start: int, stop: int) -> "Buffer":
-        """`self[start:stop]`, for one axis."""
-        return self.view((stop - start,), self.strides, start * self.strides[0])
-
     def overlaps(self, other: "Buffer") -> bool:
         """Whether the two lie in the same stretch of memory, and so may share bytes."""
         (low, high), (other_low, other_high) = self.extent, other.extent
