@@ -25,6 +25,7 @@ class Engine(ABC):
     on_gpu = False
     plain = False  # whether operators run as plain Python, so that they need not compile
     _flag: Buffer | None = None
+    _flag_is_unread = False
 
     @abstractmethod
     def empty(self, shape: Shape, dtype: np.dtype, name: str, zeroed: bool = False) -> Buffer:
@@ -55,15 +56,17 @@ class Engine(ABC):
         return step()
 
     def flag(self) -> int:
-        """The address where a compiled operator reports a failure."""
+        """The address where a compiled operator reports a failure. Ask for it at each launch."""
         if self._flag is None:
             self._flag = self.small(1, np.dtype(np.int32), "failure")
+        self._flag_is_unread = True
         return self._flag.pointer
 
     def raise_failure(self) -> None:
         """Raise what a compiled operator reported, if anything."""
-        if self._flag is not None:
+        if self._flag_is_unread:
             self.on_host(self._read_flag)
+            self._flag_is_unread = False
 
     def _read_flag(self) -> None:
         if self._flag is not None and (code := int(self.fetch(self._flag)[0])):

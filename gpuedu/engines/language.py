@@ -1,7 +1,6 @@
 """`gpuedu.cuda`: numba.cuda's kernel language, on the GPU if there is one, and otherwise simulated."""
 
 import functools
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from types import FunctionType, ModuleType
@@ -11,13 +10,14 @@ import numpy as np
 
 from gpuedu import simulator
 from gpuedu.engines import toolchain
+from gpuedu.engines.choice import forced_engine
 from gpuedu.simulator import binding, host, limits
 from gpuedu.simulator.language import Language
 from gpuedu.simulator.threads import now
 
 
 def _on_gpu() -> bool:
-    return os.environ.get("GPUEDU_ENGINE") not in ("sim", "cpu") and toolchain.gpu_problem() is None
+    return forced_engine() not in ("sim", "cpu") and toolchain.gpu_problem() is None
 
 
 def _for_simulator(value: Any, name: str, copies: dict[int, tuple[Any, np.ndarray]]) -> Any:

@@ -63,27 +63,43 @@ class Script:
         ]
         self.whole &= all(number is not None for number, *_ in self._results)
         self._memory = []
+        self._last_steps: list[Callable[[], Any]] = []  # those of the host, after all that the GPU does
+        while self._steps and self._steps[-1][0] == _HOST:
+            self._last_steps.insert(0, self._steps.pop()[1])
         if self.engine is not None:
             self.engine.script = None
 
-    def play(self, pointers: list[int]) -> tuple[list[Any], Any]:
-        """Do it again on the arrays at `pointers`. Returns the arrays made, and what a host step found."""
+    def play(self, arrays: Sequence[Any]) -> Any:
+        """Do it again on other arrays. Returns the array or arrays made, or else what a host step found."""
         cupy, memory, value = toolchain.cupy(), {}, None
         stream = self.engine.stream = cupy.cuda.get_current_stream()
-        for step in self._steps:
-            if step[0] == _LAUNCH:
-                _, function, grid, block, words, places = step
-                for at, number, offset in places:
-                    words[at] = pointers[number] + offset
-                function(grid, block, words, 0, stream)
-            elif step[0] == _ALLOCATE:
-                new = memory[len(pointers)] = cupy.cuda.alloc(step[1])
-                pointers.append(new.ptr)
-                if step[2]:
-                    new.memset_async(0, step[1], stream)
-            elif (found := step[1]()) is not None:
-                value = found
-        return [
-            cupy.ndarray(shape, own_copy(dtype), memory[k], strides)
-            for k, shape, dtype, strides in self._results
-        ], value
+        pointers = [array.data.ptr for array in arrays]
+        try:
+            for step in self._steps:
+                if step[0] == _LAUNCH:
+                    _, function, grid, block, words, places = step
+                    for at, number, offset in places:
+                        words[at] = pointers[number] + offset
+                    function(grid, block, words, 0, stream)
+                elif step[0] == _ALLOCATE:
+                    number = len(pointers)
+                    memory[number] = cupy.cuda.alloc(step[1])
+                    pointers.append(memory[number].ptr)
+                    if step[2]:
+                        memory[number].memset_async(0, step[1], stream)
+                else:
+                    step[1]()
+            # Tidy up while the GPU works, not after the last steps have waited for it. A pool hands out a
+            # stream's memory again only to later work on that stream.
+            made = [
+                cupy.ndarray(shape, own_copy(dtype), memory[k], strides)
+                for k, shape, dtype, strides in self._results
+            ]
+            memory.clear()
+            for last_step in self._last_steps:
+                if (found := last_step()) is not None:
+                    value = found
+        except BaseException:
+            stream.synchronize()  # before the memory that its kernels use is given back
+            raise
+        return value if not made else made[0] if len(made) == 1 else tuple(made)

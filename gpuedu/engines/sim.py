@@ -13,9 +13,8 @@ from gpuedu.memory.axes import Shape
 from gpuedu.operators.buffers import Buffer
 
 # The vocabulary is the kernels' language and not their code, so findings name the line that used a word.
-_WORDS = {
-    id(word): word for word in map(vars(vocabulary).get, vocabulary.__all__) if word is not vocabulary.cuda
-}
+_WORDS = {id(word): word for word in map(vars(vocabulary).get, vocabulary.__all__)}
+_WORDS[id(vocabulary.cuda)] = simulator.cuda
 
 
 class Sim(Engine):

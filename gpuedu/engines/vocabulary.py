@@ -4,11 +4,11 @@ A kernel's arguments are integers, a `Tile` of constants, sequences (`items[i]`)
 Each word is defined here as plain Python, which the `sim` engine runs; `intrinsics` has its compiled form.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from gpuedu.engines.language import cuda
 from gpuedu.memory.items import leaves
 from gpuedu.memory.records import cast
 
@@ -32,6 +32,23 @@ __all__ = [
 
 WARP = 32
 ALL_LANES = 0xFFFFFFFF
+
+
+@cache
+def _language() -> Any:
+    from gpuedu.engines.language import cuda
+
+    return cuda
+
+
+class _Cuda:
+    """`gpuedu.cuda`, loaded on first use. It brings the simulator, which only the `sim` engine needs."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_language(), name)
+
+
+cuda: Any = _Cuda()
 
 
 def int32(number: Any) -> int:

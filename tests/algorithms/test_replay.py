@@ -1,6 +1,7 @@
 """From the third call of a kind on, a script stands in for the plan. Nothing but the time may change."""
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def test_each_pointer_is_found_among_the_words():
 @pytest.fixture
 def plays(monkeypatch):
     monkeypatch.delenv("GPUEDU_ENGINE", raising=False)
-    monkeypatch.setattr(replay, "_scripts", {})
+    monkeypatch.setattr(replay, "_kinds", {})
     played, play = [], Script.play
     monkeypatch.setattr(Script, "play", lambda *args: (played.append(1), play(*args))[1])
     return played
@@ -86,6 +87,48 @@ def test_a_replay_still_checks(plays):
         ge.transform(root, -good)
     assert len(plays) == 4
     assert ge.transform(root, good).tolist() == good.tolist()
+
+
+@pytest.mark.gpu
+def test_laws_are_not_checked_with_a_function_that_has_since_changed(plays):
+    def weighted(k):
+        return lambda a, b: a + b * k
+
+    x, first = ge.xp.arange(5), weighted(1)
+    assert [ge.reduce(x, op) for op in (first, first, weighted(1))] == [10] * 3
+    first.__closure__[0].cell_contents = 2  # no longer associative
+    assert [ge.reduce(x, weighted(1)) for _ in range(2)] == [10] * 2
+    assert len(plays) == 2
+
+
+@pytest.mark.gpu
+def test_a_forced_engine_is_not_replayed_on_the_gpu(plays, monkeypatch):
+    x = ge.xp.arange(5)
+    assert [ge.reduce(x, add) for _ in range(3)] == [10] * 3
+    monkeypatch.setenv("GPUEDU_ENGINE", "cpu")
+    assert ge.reduce(x, add) == 10
+    assert len(plays) == 1
+
+
+@pytest.mark.gpu
+def test_threads_on_their_own_streams_get_their_own_results(plays):
+    def totals(k):
+        with ge.xp.cuda.Stream(non_blocking=True):
+            x = ge.xp.full(100_000, k)
+            return {int(ge.reduce(x, add, check=False)) for _ in range(100)}
+
+    assert totals(1) == {100_000}
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(totals, range(4))) == [{100_000 * k} for k in range(4)]
+    assert len(plays) > 98
+
+
+@pytest.mark.gpu
+def test_only_so_many_kinds_are_kept(plays, monkeypatch):
+    monkeypatch.setattr(replay, "MOST_KINDS", 3)
+    for n in range(1, 9):
+        assert [ge.reduce(ge.xp.ones(n), add) for _ in range(3)] == [n] * 3
+    assert (len(replay._kinds), len(plays)) == (3, 8)
 
 
 @pytest.mark.gpu

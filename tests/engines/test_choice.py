@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -13,6 +14,16 @@ def test_the_argument_beats_the_environment(monkeypatch):
     monkeypatch.setenv("GPUEDU_ENGINE", "sim")
     assert ge.trace(ge.merge_sort, [2, 1], tile=2).engine == "sim"
     assert ge.trace(ge.merge_sort, [2, 1], engine="cpu").engine == "cpu"
+
+
+@pytest.mark.parametrize("environment", [os.environ, {}], ids=["real", "replaced"])
+def test_the_environment_is_read_at_each_call(monkeypatch, environment):
+    monkeypatch.setattr(os, "environ", environment)
+    for setting, forced in (("sim", "sim"), ("", None), ("cpu", "cpu")):
+        monkeypatch.setitem(environment, "GPUEDU_ENGINE", setting)
+        assert choice.forced_engine() == forced
+    monkeypatch.delitem(environment, "GPUEDU_ENGINE")
+    assert choice.forced_engine() is None
 
 
 @pytest.fixture
@@ -40,6 +51,6 @@ def test_small_work_loads_nothing_heavy():
     script = """
 import sys, gpuedu as ge
 assert ge.merge_sort([2, 1], lambda a, b: a < b, engine="cpu").tolist() == [1, 2]
-print(sorted({"cupy", "numba", "matplotlib"} & set(sys.modules)))
+print(sorted({"cupy", "numba", "matplotlib", "gpuedu.simulator"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

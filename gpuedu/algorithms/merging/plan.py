@@ -136,17 +136,15 @@ def sort(sorting: Sorting, ordering: Any, suspect: Any, size: int | None) -> Any
     job.launch(SORT_TILES, tiles, tile, items, n, less, out, disagreed)
     record("sort each tile", "sort tiles", out, tile.size)
 
-    cuts, cutters = (
-        job.empty(4 * tiles, index_dtype(2 * n), "cuts"),
-        tile._replace(threads=min(tile.threads, 32)),
-    )
+    cuts = job.empty(tiles if ways == 2 else 4 * tiles, index_dtype(2 * n), "cuts")
+    cutters = tile._replace(threads=min(tile.threads, 32))
     width = 1  # tiles in a sorted run
     for number in range(1, rounds + 1):
         items, out, run = out, next(destinations), width * tile.size
         job.launch(partition, tile_count(tiles, cutters.threads), cutters, items, n, width, less, cuts)
         if job.recorder:
-            kind, count = ("partition", tiles) if ways == 2 else ("four-way partition", 4 * tiles)
-            job.record(f"round {number}: {kind}", kind, {"cuts": (cuts, count)}, tile=tile.size, run=run)
+            kind = "partition" if ways == 2 else "four-way partition"
+            job.record(f"round {number}: {kind}", kind, {"cuts": (cuts, cuts.size)}, tile=tile.size, run=run)
         job.launch(merge, tiles, tile, items, n, width, less, cuts, out, disagreed)
         record(f"round {number}: merge", "merge", out, ways * run)
         width *= ways

@@ -101,9 +101,9 @@ def _passes(sorting: Sorting, descending: bool, span: Any, digit_bits: int) -> l
 def _sort(sorting: Sorting, passes: list[tuple[Routine, int, int]], tile: RadixTile) -> Any:
     job, n, items = sorting.job, sorting.size, sorting.items
     tiles, index = tile_count(n, tile.size), index_dtype(n)
-    entries = tiles * tile.digits
     # A kernel's only block can count for itself. That saves two launches a pass, which are most of a small sort.
     tile = tile._replace(alone=int(tiles == 1 and job.engine.name != "cpu" and not job.recorder))
+    entries = 0 if tile.alone else tiles * tile.digits
     counts, offsets = job.empty(entries, index, "counts"), job.empty(entries, index, "offsets")
     add, add_places = addition(index), addition(_INT32)
     sorting.record("input", "input")
