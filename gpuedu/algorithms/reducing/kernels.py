@@ -24,8 +24,11 @@ def reduce_tiles_kernel(tile: Tile, items: Any, n: int, op: Any, totals: Any) ->
             run = row * tile.threads + t
             runs[run] = fold_unrolled(items, start + run * tile.width, tile.width, op)
     else:
-        for run in range(t, run_count, tile.threads):
-            runs[run] = fold(items, start + run * tile.width, start + min(count, (run + 1) * tile.width), op)
+        whole = int32(count // tile.width)
+        for run in range(t, whole, tile.threads):
+            runs[run] = fold_unrolled(items, start + run * tile.width, tile.width, op)
+        if whole < run_count and t == tile.threads - 1:
+            runs[whole] = fold(items, start + whole * tile.width, start + count, op)
     cuda.syncthreads()
 
     # Each thread combines its own stretch of the runs, and the block combines those in a tree.
