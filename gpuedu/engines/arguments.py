@@ -1,7 +1,8 @@
 """A kernel's arguments as Numba types. Each is a row of 64-bit words, and its type holds its programs."""
 
+import hashlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import from_dtype, types
@@ -42,13 +43,18 @@ def leaf_dtypes(item: Any) -> tuple[np.dtype, ...]:
     return item.dtypes if isinstance(item, Item) else (np.dtype(item.name),)
 
 
-class Words(types.Type):
-    """An argument that is passed as `count` words. If a program can fail, the last is the flag's address."""
+class Named(NamedTuple):
+    """In place of a program: the name of a function that will be linked in."""
 
-    def __init__(self, name: str, count: int, programs: Sequence[Program | None] = ()) -> None:
-        self.can_fail = any(program and program.can_fail for program in programs)
-        self.count = count + self.can_fail
-        super().__init__("_".join([name, *(program.digest if program else "" for program in programs)]))
+    digest: str
+    can_fail: bool
+
+
+class Words(types.Type):
+    """An argument that is passed as `count` words."""
+
+    count = 0
+    can_fail = False
 
 
 class Constants(Words):
@@ -56,35 +62,30 @@ class Constants(Words):
 
     def __init__(self, values: Any) -> None:
         self.values = values
-        super().__init__("_".join([type(values).__name__, *map(str, values)]), 0)
+        super().__init__("_".join([type(values).__name__, *map(str, values)]))
 
 
-def _get(sequence: Any, index: Any) -> Any:
-    return sequence[index]
+class _Programmed(Words):
+    """Its `words` go to its programs. If one of those can fail, a last word is the flag's address."""
+
+    def __init__(
+        self, item: Any, takes: tuple[Any, ...], words: int, programs: Sequence[Program | Named | None]
+    ) -> None:
+        self.item, self.takes, self.words, self.programs = item, takes, words, programs
+        self.can_fail = any(program and program.can_fail for program in programs)
+        self.count = words + self.can_fail
+        # Numba tells types apart by name alone, and a digest does not say how leaves are grouped into items.
+        facts = f"{item} {takes} {words} {[program and program.can_fail for program in programs]}"
+        self.interface = hashlib.sha1(facts.encode(), usedforsecurity=False).hexdigest()[:20]
+        super().__init__("_".join([self.interface, *(program.digest for program in programs if program)]))
 
 
-def _set(sequence: Any, index: Any, item: Any) -> None:
-    sequence[index] = item
+class Items(_Programmed):
+    """A sequence. Its two programs are `items[i]` and `items[i] = item`."""
 
 
-class Items(Words):
-    """A sequence: `items[i]` and `items[i] = item`."""
-
-    def __init__(self, sequence: Any) -> None:
-        dtype = sequence.dtype
-        self.item = item_type(dtype)
-        self.get = program_for(sequence, (INT64,), dtype, _get) if sequence.readable else None
-        self.set = program_for(sequence, (INT64, dtype), None, _set) if sequence.writable else None
-        super().__init__("items", len(sequence.words), (self.get, self.set))
-
-
-class Function(Words, types.Callable):
-    """A routine: `op(a, b)`."""
-
-    def __init__(self, routine: Routine) -> None:
-        self.item, self.takes = item_type(routine.dtype), tuple(map(item_type, routine.takes))
-        self.program = program_for(routine, routine.takes, routine.dtype)
-        super().__init__("routine", len(routine.words), (self.program,))
+class Function(_Programmed, types.Callable):
+    """A routine. Its program is `op(a, b)`."""
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
         """The signature of a call, in the typing context's own class."""
@@ -112,13 +113,27 @@ class Slots(types.Type):
         super().__init__(f"slots_{''.join(map(str, item.mangling_args[:1]))}")
 
 
+def _get(sequence: Any, index: Any) -> Any:
+    return sequence[index]
+
+
+def _set(sequence: Any, index: Any, item: Any) -> None:
+    sequence[index] = item
+
+
 def type_of(argument: Any) -> Any:
     """The Numba type of one argument of a kernel or a loop."""
     if isinstance(argument, int):
         return types.int64
     if isinstance(argument, tuple):
         return Constants(argument)
-    return Function(argument) if isinstance(argument, Routine) else Items(argument)
+    dtype, item, words = argument.dtype, item_type(argument.dtype), len(argument.words)
+    if isinstance(argument, Routine):
+        takes = tuple(map(item_type, argument.takes))
+        return Function(item, takes, words, [program_for(argument, argument.takes, dtype)])
+    getter = program_for(argument, (INT64,), dtype, _get) if argument.readable else None
+    setter = program_for(argument, (INT64, dtype), None, _set) if argument.writable else None
+    return Items(item, (), words, [getter, setter])
 
 
 def key_of(arguments: Sequence[Any]) -> tuple[Any, ...]:

@@ -10,11 +10,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from gpuedu.engines.arguments import Constants, Function, Item, Items, Slots, Words, invoke, leaf_dtypes
-from gpuedu.engines.conversions import BYTE, I32, llvm_type
+from gpuedu.engines.arguments import Constants, Function, Item, Items, Named, Slots, invoke, leaf_dtypes
+from gpuedu.engines.conversions import BYTE, I32, I64, call, llvm_type
 from gpuedu.engines.emission import Emitter, load, store
 from gpuedu.memory.items import packed_size_of
-from gpuedu.operators.compiler.program import Program
 
 
 def split(builder: Any, item: Any, value: Any) -> list[Any]:
@@ -103,13 +102,21 @@ def extend(on_gpu: bool) -> None:
     def constant(context: Any, builder: Any, constants: Constants, value: Any, name: str) -> Any:
         return context.get_constant(types.int64, int(getattr(constants.values, name)))
 
-    def run(context: Any, builder: Any, sig: Any, args: Any, program: Program) -> Any:
-        owner: Words = sig.args[0]
+    def run(context: Any, builder: Any, sig: Any, args: Any, which: int = 0) -> Any:
+        owner, program = sig.args[0], sig.args[0].programs[which]
         values = [builder.extract_value(args[0], k) for k in range(owner.count)]
-        flag = values.pop() if owner.can_fail else None
+        flag = values.pop() if owner.can_fail else I64(0)
         for item, value in zip(sig.args[1:], args[1:], strict=True):
             values += split(builder, item, value)
-        return join(context, builder, sig.return_type, Emitter(builder, flag).inline(program, values))
+        if isinstance(program, Named):
+            gives = () if sig.return_type == types.none else leaf_dtypes(sig.return_type)
+            result = call(
+                builder, program.digest, ir.LiteralStructType(map(llvm_type, gives)), [*values, flag]
+            )
+            results = [builder.extract_value(result, k) for k in range(len(gives))]
+        else:
+            results = Emitter(builder, flag).inline(program, values)
+        return join(context, builder, sig.return_type, results)
 
     def get_slot(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         values = [load(builder, *leaf) for leaf in _slot_leaves(builder, sig.args[0], *args)]
@@ -126,8 +133,6 @@ def extend(on_gpu: bool) -> None:
     lower, rest = api.lower_builtin, types.VarArg(types.Any)
     lower(operator.getitem, Slots, types.Integer)(get_slot)
     lower(operator.setitem, Slots, types.Integer, types.Any)(set_slot)
-    lower(operator.getitem, Items, types.Integer)(lambda c, b, s, a: run(c, b, s, a, s.args[0].get))
-    lower(operator.setitem, Items, types.Integer, types.Any)(
-        lambda c, b, s, a: run(c, b, s, a, s.args[0].set)
-    )
-    lower(invoke, Function, rest)(lambda c, b, s, a: run(c, b, s, a, s.args[0].program))
+    lower(operator.getitem, Items, types.Integer)(run)
+    lower(operator.setitem, Items, types.Integer, types.Any)(lambda c, b, s, a: run(c, b, s, a, which=1))
+    lower(invoke, Function, rest)(run)

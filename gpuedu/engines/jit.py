@@ -8,10 +8,11 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numba
+from llvmlite import ir
 from numba import types
 from numba.extending import NativeValue, unbox
 
-from gpuedu.engines import toolchain
+from gpuedu.engines import linking, toolchain
 from gpuedu.engines.arguments import Words
 from gpuedu.engines.extension import extend
 from gpuedu.engines.intrinsics import compiled_words
@@ -75,8 +76,8 @@ def _compiling_for(capability: tuple[int, int]) -> Iterator[None]:
 
 
 @cache
-def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: tuple[int, int]) -> str:
-    """A kernel as PTX. This needs no GPU.
+def _kernel_modules(kernel: FunctionType, signature: Sequence[Any], capability: tuple[int, int]) -> list[str]:
+    """A kernel and its helpers as LLVM.
 
     Its first argument is its tile. If that has `resident`, the compiler is to use so few registers that this
     many blocks fit on a multiprocessor at once.
@@ -84,12 +85,28 @@ def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: t
     tile = signature[0].values
     resident = min(getattr(tile, "resident", 0), (1024 if capability == (7, 5) else 1536) // tile.threads)
     bounds = (tile.threads, resident) if resident else tile.threads
-    function = rebound(kernel, _gpu().translate)
-    with _compiling_for(capability):
-        ptx, _ = toolchain.numba_cuda().compile_ptx(
-            function, types.void(*signature), cc=capability, launch_bounds=bounds
+    function, compiler = rebound(kernel, _gpu().translate), import_module("numba.cuda.compiler")
+    with compiler.global_compiler_lock, _compiling_for(capability):
+        library, _ = compiler._compile_pyfunc_with_fixup(
+            function, types.void(*signature), device=False, abi="numba", cc=capability, launch_bounds=bounds
         )
-    return str(ptx)
+        return list(library.llvm_strs)
+
+
+@cache
+def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: tuple[int, int]) -> str:
+    """A kernel as PTX, with its arguments' programs inlined. This needs no GPU."""
+    named, programs = linking.apart(signature)
+    modules = _kernel_modules(kernel, named, capability)
+    nvvm, nvrtc = (import_module(f"numba.cuda.cudadrv.{name}") for name in ("nvvm", "nvrtc"))
+    module = ir.Module("programs")
+    module.triple, module.data_layout = "nvptx64-nvidia-cuda", nvvm.NVVM().data_layout
+    nvvm.add_ir_version(module)
+    for name, program in programs.items():
+        if any(f'@"{name}"' in text for text in modules):
+            linking.define(module, name, program)
+    ptx: bytes = nvvm.compile_ir([*modules, str(module)], opt=3, arch=nvrtc.get_arch_option(*capability))
+    return ptx.decode().strip("\0")
 
 
 def assemble(ptx: str, capability: tuple[int, int]) -> bytes:

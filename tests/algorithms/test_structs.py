@@ -123,3 +123,12 @@ def test_what_cannot_work_names_the_field(engine):
     with pytest.raises(ge.LayoutError, match="'whole' and 'low' overlap"):
         ge.merge_sort(union)
     assert ge.transform(lambda x: x.whole + x.low, union).tolist() == [0, 0, 0]
+
+
+def test_a_struct_of_one_field_is_not_taken_for_that_field(compiled):
+    numbers = np.int32([2, 3, 1])
+    wrapped = numbers.view([("a", "i4")])
+    assert ge.merge_sort(numbers, lambda x, y: x < y).tolist() == [1, 2, 3]
+    assert ge.merge_sort(wrapped, lambda x, y: x.a < y.a).tolist() == [(1,), (2,), (3,)]
+    assert ge.transform(lambda x: x + 1, numbers).tolist() == [3, 4, 2]
+    assert ge.transform(lambda x: x.a + 1, wrapped).tolist() == [3, 4, 2]

@@ -71,6 +71,17 @@ def test_a_reduction_loads_16_bytes_at_a_time(ptx):
     assert re.search(r"ld\.global\S*\.v4\.[fbu]32", *ptx.values())
 
 
+def test_a_new_operator_is_linked_into_the_kernel_that_numba_already_compiled(ptx):
+    x = np.zeros(8, "u4")
+    ge.reduce(ge.iterators.transform(x, lambda v: v + 1), lambda a, b: a ^ b)
+    (first,), compiled = ptx.values(), jit._kernel_modules.cache_info().misses
+    ge.reduce(ge.iterators.transform(x, lambda v: v * 12345), max)
+    (second,) = ptx.values()
+    assert jit._kernel_modules.cache_info().misses == compiled
+    assert "xor.b32" in first and "max.u32" not in first
+    assert "max.u32" in second and "12345" in second and ".func" not in second
+
+
 @pytest.mark.parametrize("rank", [3, 13, 24])
 def test_a_transforms_scratch_does_not_grow_with_rank(ptx, rank, monkeypatch):
     monkeypatch.setattr(cpu, "PLAIN_UP_TO", -1)
