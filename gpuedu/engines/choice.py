@@ -10,12 +10,12 @@ from gpuedu.engines.cpu import Cpu
 from gpuedu.errors import EngineError
 
 NAMES = ("cpu", "sim", "cuda")
-_SETTING = os.environ.encodekey("GPUEDU_ENGINE")
+_SETTING = b"GPUEDU_ENGINE" if os.supports_bytes_environ else "GPUEDU_ENGINE"
 
 
 def forced_engine() -> str | None:
     """GPUEDU_ENGINE, if it is set."""
-    # For a name that is not set, os.environ raises and catches two exceptions. Its own dict is ten times as quick.
+    # Every replay asks. For a name that is not set, os.environ.get raises twice inside, so ask its dict first.
     if _SETTING not in getattr(os.environ, "_data", (_SETTING,)):
         return None
     return os.environ.get("GPUEDU_ENGINE") or None
