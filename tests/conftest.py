@@ -18,10 +18,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if not toolchain.gpu_problem():
-        if config.option.no_pool:
-            toolchain.cupy().cuda.set_allocator(None)
-        config.option.nbval_lax = True  # the lessons' saved outputs are from a machine with no GPU
+    if config.option.no_pool and not toolchain.gpu_problem():
+        toolchain.cupy().cuda.set_allocator(None)
 
 
 def pytest_collection_modifyitems(items):
