@@ -1,6 +1,5 @@
 """`gpuedu doctor`."""
 
-import os
 import platform
 import sys
 from collections.abc import Callable
@@ -16,6 +15,7 @@ def doctor() -> None:
     """Say which engines work here, and what to install or fix for those that do not."""
     from gpuedu.algorithms.merging.plan import merge_sort
     from gpuedu.engines import cpu, toolchain
+    from gpuedu.engines.choice import forced_engine
 
     def sort(engine: str, size: int) -> None:
         keys = list(range(size, 0, -1))
@@ -35,7 +35,7 @@ def doctor() -> None:
         )
     needs = ("jupyterlab", "ipywidgets", "matplotlib")
     sound.append(_report("notebooks", lambda: list(map(import_module, needs)), _REINSTALL))
-    if forced := os.environ.get("GPUEDU_ENGINE"):
+    if forced := forced_engine():
         typer.echo(
             f"\nGPUEDU_ENGINE is {forced!r}, so the data does not pick the engine. Unset it to let it."
         )
