@@ -10,7 +10,7 @@ from gpuedu.algorithms.indexing import index_dtype
 from gpuedu.algorithms.job import Job
 from gpuedu.algorithms.lazy import Given, take_output, take_row
 from gpuedu.algorithms.mapping.copying import copy_items
-from gpuedu.algorithms.merging.plan import Ordering, comparator, sort
+from gpuedu.algorithms.merging.plan import ordering_for, sort
 from gpuedu.algorithms.orders import default_less
 from gpuedu.algorithms.reducing.plan import reduce_all
 from gpuedu.algorithms.scanning.plan import scan_into
@@ -182,6 +182,5 @@ def segmented_sort(
             sliced(bounds, range(1, count + 1)), count, indices(n), default_less(_INT64), upper=True
         )
         sorting = Sorting(job, arguments, key, {"segments": converted(numbers, index_dtype(count))})
-        compare = comparator(sorting, less, check)
-        ordering = Ordering(less=compare, key_of=sorting.key_of, descending=bool(descending))
-        return sort(sorting, _WithinSegments(ordering=ordering), compare if check and less else None, size)
+        ordering, suspect = ordering_for(sorting, less, descending, check)
+        return sort(sorting, _WithinSegments(ordering=ordering), suspect, size)

@@ -66,12 +66,18 @@ def merge_sort(
     arguments, size = Arguments(keys, values, out), checked_size(tile, least=1)
     with Job("merge_sort", engine, arguments.size, *arguments.arrays) as job:
         sorting = Sorting(job, arguments, key)
-        compare = comparator(sorting, less, check)
-        ordering = Ordering(less=compare, key_of=sorting.key_of, descending=bool(descending))
-        return sort(sorting, ordering, compare if check and less is not None else None, size)
+        ordering, suspect = ordering_for(sorting, less, descending, check)
+        return sort(sorting, ordering, suspect, size)
 
 
-def comparator(sorting: Sorting, less: Any, check: bool) -> Any:
+def ordering_for(sorting: Sorting, less: Any, descending: bool, check: bool) -> tuple[Ordering, Any]:
+    """The order of a sort's items, and its `suspect`: the caller's comparator, if that is to be checked."""
+    compare = _comparator(sorting, less, check)
+    ordering = Ordering(less=compare, key_of=sorting.key_of, descending=bool(descending))
+    return ordering, compare if check and less is not None else None
+
+
+def _comparator(sorting: Sorting, less: Any, check: bool) -> Any:
     """The caller's comparator on the sort's keys, with its laws checked; or NumPy's order."""
     if less is None:
         return default_less(sorting.key_dtype)
