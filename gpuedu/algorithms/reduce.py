@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuedu.engines.engine import Engine, KernelAndLoop
+from gpuedu.engines.engine import Engine
 from gpuedu.engines.vocabulary import cuda, int32, registers, shared, unroll
 from gpuedu.errors import OperatorError
 from gpuedu.interfaces import ArrayLike, BinaryOp, Item, Items
@@ -23,12 +23,13 @@ from gpuedu.runtime.blocks import block_reduce, fold, fold_unrolled
 from gpuedu.runtime.inputs import ROWS_AS_ITEMS, take
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import require_associative
-from gpuedu.runtime.replay import replayed
+from gpuedu.runtime.replay import replayed_at_any_size
+from gpuedu.runtime.riders import TakesRiders
 from gpuedu.runtime.sequences import Constant
 from gpuedu.runtime.tiles import Tile, checked_size, choose_tile, tile_count
 
 
-@replayed
+@replayed_at_any_size
 def reduce(
     items: ArrayLike,
     op: BinaryOp,
@@ -193,4 +194,4 @@ def reduce_tiles_loop(tile: Tile, items: Items, n: int, op: Routine, totals: Ite
         totals[start // tile.size] = runs[0]
 
 
-REDUCE_TILES = KernelAndLoop(reduce_tiles_kernel, reduce_tiles_loop)
+REDUCE_TILES = TakesRiders(reduce_tiles_kernel, reduce_tiles_loop)

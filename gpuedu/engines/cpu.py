@@ -67,7 +67,7 @@ class Cpu(Engine):
         words: list[int] = []
         for argument, has_flag in zip(args, reports, strict=True):
             words += [argument] if isinstance(argument, int) else argument.words
-            words += [self.flag()] if has_flag else []
+            words += [self.flag(argument)] if has_flag else []
         if stoppable:
             self._run_stoppably(lambda keep_alive=(self, args): loop(words))  # type: ignore[misc]
         else:

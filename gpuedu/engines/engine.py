@@ -1,8 +1,7 @@
 """What a plan can ask of an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ class Engine(ABC):
     name: str
     on_gpu = False
     plain = False  # whether operators run as plain Python, so that they need not compile
+    shared_bytes = 48 * 1024  # the most that one block may have
     _flag: Buffer | None = None
     _flag_is_unread = False
 
@@ -56,22 +56,17 @@ class Engine(ABC):
         """Run a part of a plan that reads results. It may hold `small` memory, and no other."""
         return step()
 
-    def flag(self) -> int:
-        """The address where a compiled operator reports a failure. Ask for it at each launch."""
+    def flag(self, argument: object) -> int:
+        """The address where a compiled argument reports a failure. Ask for it at each launch.
+
+        An argument with its own `failures` reports there, which is no error of the call's.
+        """
+        if (own := getattr(argument, "failures", None)) is not None:
+            return int(own.pointer)
         if self._flag is None:
             self._flag = self.small(1, np.dtype(np.int32), "failure")
         self._flag_is_unread = True
         return self._flag.pointer
-
-    @contextmanager
-    def reporting_to(self, flag: Buffer) -> Iterator[None]:
-        """Have the launches made here report a failure in `flag`, where it is no error of the call's."""
-        before = self._flag, self._flag_is_unread
-        self._flag = flag
-        try:
-            yield
-        finally:
-            self._flag, self._flag_is_unread = before
 
     def never_replay(self) -> None:  # noqa: B027
         """Say that this call's launches depend on the values in its arrays."""

@@ -1,14 +1,13 @@
 """The cuda engine: each stage's kernel, compiled by numba-cuda and launched on CuPy's current stream."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpuedu.engines import programs, toolchain
+from gpuedu.engines import driver, programs, toolchain
 from gpuedu.engines.cache import compiled
 from gpuedu.engines.engine import Engine, KernelAndLoop
 from gpuedu.engines.script import writing
@@ -17,25 +16,16 @@ from gpuedu.errors import EngineError
 from gpuedu.memory.axes import Shape, dense_strides
 from gpuedu.memory.buffers import Buffer
 from gpuedu.memory.items import has_padding
+from gpuedu.memory.sizes import plain
 
 _kernels: dict[Any, Any] = {}
 
 
-@cache
-def _load(code: bytes, device: int) -> Any:
-    """Launching through CuPy takes a tenth of the time of Numba's dispatcher."""
-    name, _, machine_code = code.partition(b"\n")
-    module = toolchain.cupy().cuda.function.Module()
-    module.load(machine_code)
-    return module.get_function(name.decode())
-
-
 def _build(step: KernelAndLoop, args: Sequence[Any], capability: tuple[int, int]) -> bytes:
-    """A kernel's name, a newline, and its machine code."""
     from gpuedu.engines import arguments, jit  # only now is Numba worth its import time
 
     ptx = jit.compile_kernel(step.kernel, tuple(map(arguments.type_of, args)), capability)
-    return re.findall(rb"\.entry\s+([\w$]+)", ptx.encode())[0] + b"\n" + jit.machine_code(ptx, capability)[0]
+    return driver.packed(ptx, jit.machine_code(ptx, capability)[0])
 
 
 class Gpu(Engine):
@@ -47,11 +37,17 @@ class Gpu(Engine):
     def __init__(self) -> None:
         self._cuda = toolchain.cupy().cuda
         self._device = self._cuda.runtime.getDevice()
+        self._cuda.runtime.setDevice(self._device)  # which a new thread must do before it calls the driver
         self.stream = self._cuda.get_current_stream()
         self.script = script = writing.get()
         if script is not None:
             script.whole &= script.engine is None
             script.engine = self
+
+    @property
+    def shared_bytes(self) -> int:  # type: ignore[override]
+        runtime = self._cuda.runtime
+        return int(runtime.deviceGetAttribute(runtime.cudaDevAttrMaxSharedMemoryPerBlockOptin, self._device))
 
     def empty(self, shape: Shape, dtype: np.dtype, name: str, zeroed: bool = False) -> Buffer:
         strides: Shape
@@ -60,12 +56,12 @@ class Gpu(Engine):
         else:
             strides, size = dense_strides(shape, dtype.itemsize), dtype.itemsize * math.prod(shape)
         try:
-            memory = self._cuda.alloc(size)
+            memory = self._cuda.alloc(plain(size))
         except MemoryError:
             raise self._out_of_memory(size, name) from None
         zeroed = size > 0 and (zeroed or has_padding(dtype))
         if zeroed:
-            memory.memset_async(0, size, self.stream)
+            memory.memset_async(0, plain(size), self.stream)
         buffer = Buffer(memory.ptr, shape, strides, dtype, memory)
         if self.script:
             self.script.allocated(buffer, size, zeroed)
@@ -74,7 +70,7 @@ class Gpu(Engine):
     def _out_of_memory(self, size: int, name: str) -> EngineError:
         free, total = (count / 2**30 for count in self._cuda.runtime.memGetInfo())
         return EngineError(
-            f"out of GPU memory: {name} needs {size / 2**30:.3g} GiB, and {free:.3g} of {total:.3g} GiB are free. "
+            f"out of GPU memory: {name} needs {int(size) / 2**30:.3g} GiB, and {free:.3g} of {total:.3g} GiB are free. "
             "Your inputs are unchanged. Delete arrays that you no longer need, or work on a part at a time."
         )
 
@@ -127,8 +123,9 @@ class Gpu(Engine):
         self.stream.synchronize()
 
     def launch(self, step: KernelAndLoop, blocks: int, tile: Any, args: Sequence[Any]) -> None:
-        key = (step.kernel, self._device, tile, programs.key_of(args))
-        function, kinds = _kernels.get(key) or self._compile(key, step, tile, args)
+        types = list(map(plain, args))
+        key = (step.kernel, self._device, tile, programs.key_of(types))
+        kernel, kinds = _kernels.get(key) or self._compile(key, step, tile, types)
         words: list[int] = []
         starts = []
         for argument, can_fail in zip(args, kinds, strict=True):
@@ -138,15 +135,17 @@ class Gpu(Engine):
             else:
                 words += argument.words
                 if can_fail:
-                    words.append(self.flag())
-        function((blocks, 1, 1), (tile.threads, 1, 1), words, 0, self.stream)
+                    words.append(self.flag(argument))
+        launch = driver.Launch(kernel, plain(blocks), tile.threads, list(map(plain, words)), self.stream.ptr)
+        if status := launch.start(*launch.arguments):
+            driver.refuse(status)
         if self.script:
-            self.script.launched(function, (blocks, 1, 1), (tile.threads, 1, 1), words, args, starts)
+            self.script.launched(launch, blocks, words, args, starts)
 
     def _compile(self, key: Any, step: KernelAndLoop, tile: Any, args: Sequence[Any]) -> Any:
         capability = divmod(int(self._cuda.Device(self._device).compute_capability), 10)
         target = (capability, self._cuda.runtime.driverGetVersion())
         code = compiled(step.kernel, (tile, *args), target, partial(_build, step, (tile, *args), capability))
         kinds = [None if isinstance(argument, int) else programs.can_fail(argument) for argument in args]
-        _kernels[key] = _load(code, self._device), kinds
+        _kernels[key] = driver.load(code, self._device), kinds
         return _kernels[key]

@@ -207,8 +207,7 @@ def compiled_words(on_gpu: bool) -> dict[int, Any]:
         words |= {getattr(vocabulary, form.__name__[1:]): intrinsic(form) for form in forms}
         words[vocabulary.cuda] = import_module("numba.cuda")
     else:
-        words[vocabulary.registers] = import_module("numba.extending").intrinsic(prefer_literal=True)(
-            _registers
-        )
+        intrinsic = import_module("numba.extending").intrinsic(prefer_literal=True)
+        words |= {vocabulary.registers: intrinsic(_registers), vocabulary.as_wide_as: intrinsic(_as_wide_as)}
         words[vocabulary.unroll] = range
     return {id(word): form for word, form in words.items()}

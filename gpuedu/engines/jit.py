@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
+from inspect import CO_VARARGS
 from types import FunctionType
 from typing import Any
 
@@ -15,6 +16,7 @@ from numba.core.registry import cpu_target
 
 from gpuedu.engines import linking, private, toolchain
 from gpuedu.engines.arguments import Named, RoutineType
+from gpuedu.engines.engine import Engine
 from gpuedu.engines.extension import extend
 from gpuedu.engines.intrinsics import compiled_words
 from gpuedu.engines.programs import is_large
@@ -47,12 +49,18 @@ def _gpu() -> _Target:
     return _Target(True, toolchain.numba_cuda().jit(device=True, forceinline=True))
 
 
+def _folded(function: FunctionType, signature: Sequence[Any]) -> tuple[Any, ...]:
+    """Numba takes a function's `*args` as one tuple."""
+    named, folds = function.__code__.co_argcount, function.__code__.co_flags & CO_VARARGS
+    return (*signature[:named], types.Tuple(signature[named:])) if folds else tuple(signature)
+
+
 @cache
 def compile_loop(loop: FunctionType, signature: tuple[Any, ...]) -> bytes:
     """A loop as machine code, which `private.load_loop` can run in any process on this machine."""
     jit = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
     dispatcher = jit(rebound(loop, _cpu().translate))
-    dispatcher.compile(signature)
+    dispatcher.compile(signature := _folded(loop, signature))
     return private.saved_loop(dispatcher.overloads[signature])
 
 
@@ -92,7 +100,9 @@ def _kernel_modules(kernel: FunctionType, signature: Sequence[Any], resident: in
     """A kernel and its helpers as LLVM, to use so few registers that `resident` blocks fit on a multiprocessor."""
     threads = signature[0].values.threads
     bounds = (threads, resident) if resident else threads
-    return private.kernel_as_llvm(rebound(kernel, _gpu().translate), types.void(*signature), bounds)
+    return private.kernel_as_llvm(
+        rebound(kernel, _gpu().translate), types.void(*_folded(kernel, signature)), bounds
+    )
 
 
 @cache
@@ -112,7 +122,19 @@ def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: t
     # A large program stays a function. Only a private one is held to its kernel's limit on registers.
     text = re.sub(r"^\.weak (?=\.func)", "", ptx.decode().strip("\0"), flags=re.MULTILINE)
     # Cards before sm_70 have no relaxed loads and stores. Their volatile ones do the same.
-    return text.replace(".relaxed.gpu.", ".volatile.") if capability < (7, 0) else text
+    text = text.replace(".relaxed.gpu.", ".volatile.") if capability < (7, 0) else text
+    if capability >= (9, 0):  # a launch may then start while the one before it is finishing
+        text = re.sub(r"\.entry[^{]*\{", r"\g<0>\ngriddepcontrol.wait;", text)
+    return _within_static_limit(text)
+
+
+def _within_static_limit(ptx: str) -> str:
+    """A kernel can declare 48 KiB of shared memory. If it has more, its largest array is asked for at launch."""
+    arrays = list(re.finditer(r"\.visible (\.shared \.align 16 \.b8 \w+)\[(\d+)\];", ptx))
+    if sum(int(array[2]) for array in arrays) <= Engine.shared_bytes:
+        return ptx
+    largest = max(arrays, key=lambda array: int(array[2]))
+    return ptx.replace(largest[0], f".extern {largest[1]}[]; // {largest[2]} bytes at launch")
 
 
 def machine_code(ptx: str, capability: tuple[int, int], *options: str) -> tuple[bytes, str]:

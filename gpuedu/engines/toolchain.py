@@ -20,16 +20,22 @@ OLDEST_NUMBA_CUDA, NEWEST_NUMBA_CUDA = (0, 22), (0, 30)
 
 
 @cache
+def driver() -> Any:
+    """NVIDIA's driver, as a C library."""
+    return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+
+
+@cache
 def gpu_problem() -> str | None:
     """Why the cuda engine cannot run, and what to do about it; None if it can."""
     if sys.platform == "darwin":
         return "macOS has no CUDA. Use a Linux or Windows machine with an NVIDIA GPU, or a hosted notebook."
     # Ask the driver first: importing CuPy takes seconds, and succeeds even with no driver.
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        status = driver().cuInit(0)
     except OSError:
         return "no NVIDIA driver was found. If this machine has an NVIDIA GPU, install its driver."
-    if status := driver.cuInit(0):
+    if status:
         return f"the driver found no usable GPU (CUDA error {status}). Check nvidia-smi and CUDA_VISIBLE_DEVICES."
     for module, name in (("cupy", "CuPy"), ("numba_cuda", "numba-cuda")):
         if importlib.util.find_spec(module) is None:

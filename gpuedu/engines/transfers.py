@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from gpuedu.engines import toolchain
+from gpuedu.engines.script import writing
 from gpuedu.memory.axes import dense_strides, extent
 from gpuedu.memory.buffers import Buffer
 from gpuedu.memory.items import leaves, own_copy
+from gpuedu.memory.sizes import plain
 
 _DLPACK_GPUS = (2, 13)  # CUDA, and CUDA managed memory
 
@@ -38,7 +40,7 @@ def as_buffer(array: Any, name: str = "the array") -> Buffer:
         array = _gpu_array(array) if is_on_gpu(array) else _host_array(array, name)
     if not leaves(array.dtype):  # which refuses Python objects
         raise TypeError(f"{name} has dtype {array.dtype}, whose items hold nothing")
-    return Buffer.of(array)
+    return script.buffer_of(array) if (script := writing.get()) else Buffer.of(array)
 
 
 def _host_array(values: Any, name: str) -> np.ndarray:
@@ -119,7 +121,8 @@ def gpu_copy(buffer: Buffer) -> Buffer:
 
 def as_cupy(buffer: Buffer) -> Any:
     """A CuPy array over GPU memory that was allocated here."""
-    return toolchain.cupy().ndarray(buffer.shape, own_copy(buffer.stored), buffer.owner, buffer.strides)
+    shape = tuple(map(plain, buffer.shape))
+    return toolchain.cupy().ndarray(shape, own_copy(buffer.stored), buffer.owner, buffer.strides)
 
 
 def to_host(array: Any) -> Any:

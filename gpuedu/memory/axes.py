@@ -15,7 +15,6 @@ def dense_strides(shape: Shape, itemsize: int) -> Shape:
     return tuple(reversed(strides))
 
 
-@lru_cache(maxsize=1024)
 def extent(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     """The lowest byte that a view touches and the one past its highest, counted from its first item."""
     if 0 in shape:

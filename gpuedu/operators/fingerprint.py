@@ -185,11 +185,18 @@ class _DataOf(NamedTuple):
     module: ModuleType
 
 
+@lru_cache(maxsize=1024)
+def _globals_unless_it_imports(code: CodeType) -> tuple[str, ...] | None:
+    return None if imports_in(code) else globals_in(code)
+
+
 def meaning_of(value: Any) -> Hashable | None:
     """A fingerprint's key, found quickly for a function that reads only its arguments. None if it reads arrays."""
     if type(value) is FunctionType and not (value.__closure__ or value.__defaults__ or value.__kwdefaults__):
         code = value.__code__
-        if value.__globals__.keys().isdisjoint(globals_in(code)) and not imports_in(code):
+        if (names := _globals_unless_it_imports(code)) is not None and value.__globals__.keys().isdisjoint(
+            names
+        ):
             return code
     fingerprint = Fingerprint(value)
     return None if fingerprint.arrays else fingerprint.key

@@ -1,6 +1,6 @@
 """What the threads of one block do together. Every thread of the block must make each of these calls."""
 
-from gpuedu.engines.vocabulary import WARP, cuda, int32, shuffle_up, unroll
+from gpuedu.engines.vocabulary import WARP, cuda, int32, registers, shuffle_up, unroll
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.tiles import Tiling, WideTiling
@@ -21,10 +21,17 @@ def load_tile(tile: WideTiling, items: Items, start: int, count: int, staged: It
                 for j in unroll(tile.width):
                     staged[i + j] = items[start + i + j]
     else:
+        # A thread's reads travel together if no write comes between them.
+        mine, at_once = registers(staged, 12), min(12, min(4, tile.per_thread) * tile.width)
         at = int32(t)
         while at < count:  # a `range` would count in 64 bits, and take many more registers
-            staged[at] = items[start + at]
-            at = int32(at + tile.threads)
+            for k in unroll(12):
+                if k < at_once and int32(k * tile.threads) < int32(count - at):
+                    mine[k] = items[start + at + k * tile.threads]
+            for k in unroll(12):
+                if k < at_once and int32(k * tile.threads) < int32(count - at):
+                    staged[at + k * tile.threads] = mine[k]
+            at = int32(at + at_once * tile.threads)
     cuda.syncthreads()
 
 

@@ -20,6 +20,7 @@ from gpuedu.operators.fused import Fused
 from gpuedu.recording import Source, recording
 from gpuedu.runtime.copying import copy_items
 from gpuedu.runtime.inputs import Given, Recipe, devices_of
+from gpuedu.runtime.riders import Rider, TakesRiders
 from gpuedu.runtime.sequences import flattened, sliced
 from gpuedu.runtime.tiles import Tiling
 
@@ -28,9 +29,11 @@ class _Noted(Error):
     """A kernel has left a note for the host. In a replay, this makes the plan run in its place."""
 
 
-def _require_zeros(fetch: Callable[[], np.ndarray]) -> None:
-    if np.count_nonzero(notes := fetch()):
-        raise _Noted(notes.copy())
+def _require_zeros(wait: Callable[[], object], arrays: list[np.ndarray]) -> None:
+    wait()
+    for array in arrays:
+        if array.tobytes().strip(b"\0"):
+            raise _Noted
 
 
 class Job:
@@ -50,7 +53,10 @@ class Job:
         self._captured: list[Buffer] = []  # by operators, which may read any of their items at any time
         self._outputs: list[Buffer] = []
         self._stand_ins: list[tuple[Buffer, Buffer]] = []
-        self._checks: list[tuple[Callable[[], None], Callable[[np.ndarray], None] | None]] = []
+        self._checks: list[Callable[[], None]] = []
+        self._wait_for_notes: Callable[[], object] = self.engine.wait
+        self._notes: list[tuple[np.ndarray, Callable[[np.ndarray], None]]] = []
+        self.rider: Rider | None = None  # for the next launch
         self.last_run: Any = None
         if self.recorder:
             self.recorder.begin(algorithm, self.engine.name, size)
@@ -199,31 +205,59 @@ class Job:
 
     def launch(self, step: KernelAndLoop, blocks: int, tile: Tiling, *args: Any) -> None:
         """Run one stage."""
-        if blocks:
+        if not blocks:
+            return
+        if self.rider and isinstance(step, TakesRiders):
+            self.send_rider(step, blocks, tile, args)
+        else:
+            self.send_rider()
             self.last_run = self.engine.launch(step, blocks, tile, args)
 
-    def check(self, check: Callable[[], None], explain: Callable[[np.ndarray], None] | None = None) -> None:
+    def send_rider(self, *launch: Any) -> None:
+        """If a rider is waiting, send it with this launch, or else alone."""
+        rider, self.rider = self.rider, None
+        if rider:
+            wait = rider.go(self.engine, *launch)
+            if len(self._notes) == 1:  # which are the rider's own
+                self._wait_for_notes = wait
+
+    def check(self, check: Callable[[], None]) -> None:
         """Run `check` before the caller can see any result. A GPU gets on with its work in the meantime."""
-        self._checks.append((check, explain))
+        self._checks.append(check)
+        self._settle_if_due()
+
+    def check_notes(self, notes: Buffer, explain: Callable[[np.ndarray], None], early: bool = False) -> None:
+        """If a launch sets any of these `small` integers, call `explain` with all of them.
+
+        `early` says that the launches so far are all that can set these notes, or any before them.
+        """
+        self._notes.append((notes.owner, explain))
+        self._wait_for_notes = self.engine.fetch_later(notes) if early else self.engine.wait
+        self._settle_if_due()
+
+    def _settle_if_due(self) -> None:
         if self.writes_callers_memory or not self.engine.on_gpu:
             self.settle()
 
-    def check_notes(self, notes: Buffer, explain: Callable[[np.ndarray], None]) -> None:
-        """If the launches so far have set any of these `small` integers, call `explain` with all of them."""
-        self.check(partial(_require_zeros, self.engine.fetch_later(notes)), explain)
-
     def settle(self) -> None:
         """Run the checks that are due, and raise what an operator reported."""
+        self.send_rider()
         while self._checks:
-            check, explain = self._checks.pop(0)
-            notes = None
-            try:
-                self.engine.on_host(check)
-            except _Noted as noted:
-                notes = noted.args[0]
-            if explain and notes is not None:
-                self.engine.never_replay()
-                explain(notes)
+            self.engine.on_host(self._checks.pop(0))
+        due, self._notes = self._notes, []
+        noted = False
+        try:
+            if due:
+                self.engine.on_host(
+                    partial(_require_zeros, self._wait_for_notes, [notes for notes, _ in due])
+                )
+        except _Noted:
+            noted = True
+        if noted:
+            self.engine.never_replay()
+            for notes, explain in due:
+                if notes.any():
+                    explain(notes.copy())
         self.engine.raise_failure()
 
     def record(self, name: str, kind: str, arrays: dict[str, tuple[Any, int]], **info: Any) -> None:

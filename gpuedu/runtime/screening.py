@@ -8,24 +8,26 @@ from functools import lru_cache
 
 import numpy as np
 
-from gpuedu.engines.engine import KernelAndLoop
-from gpuedu.engines.vocabulary import cuda
 from gpuedu.interfaces import Item, Items
 from gpuedu.memory.buffers import Buffer
+from gpuedu.memory.sizes import plain
 from gpuedu.operators.functions import Operator, Routine
 from gpuedu.operators.fused import Fused
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.orders import parts_of
+from gpuedu.runtime.riders import Rider
 from gpuedu.runtime.sequences import Permuted, Sequence
-from gpuedu.runtime.tiles import Tile
 
 TRIPLES = 8192
-_TILE = Tile.of(128, 1)
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
 
 
 class _Places(Sequence):
     """Entries 4k to 4k + 2 are where triple k lies. Even triples are neighbours; odd ones span the input."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size=np.uint64(plain(size)), dtype=_INT64)
+        self.words = (size,)  # so that a replay can pass another
 
     def __getitem__(self, i: int) -> Item:
         k, member = np.uint64(np.int64(i) >> 2), np.uint64(np.int64(i) & 3)
@@ -80,30 +82,24 @@ class _WeakOrder(Fused):
         return rising & falling & ~self.less(a, a)
 
 
-def screen_kernel(tile: Tile, holds: Routine, notes: Items) -> None:
-    """Each thread tries one triple, and notes its number if the law seems broken. Any one such number will do."""
-    k = cuda.blockIdx.x * tile.threads + cuda.threadIdx.x
-    if not holds(k):
-        notes[1] = k + 1
+class _Trial(Fused):
+    """Notes a triple's number if the law seems broken on it. Any one such number will do."""
+
+    def __call__(self, k: int) -> None:
+        if not self.holds(k):
+            self.notes[1] = np.int32(k + 1)
 
 
-def screen_loop(tile: Tile, holds: Routine, notes: Items) -> None:
-    """Every triple."""
-    for k in range(TRIPLES):
-        if not holds(k):
-            notes[1] = k + 1
-
-
-SCREEN = KernelAndLoop(screen_kernel, screen_loop)
-LookCloser = Callable[
-    [list[Item]], None
-]  # given the triple in doubt, or no items if the operator failed on one
+# It is given the triple in doubt, or no items if the operator failed on one.
+LookCloser = Callable[[list[Item]], None]
 
 
 def _screen(job: Job, law: Fused, look_closer: LookCloser) -> None:
     notes = job.engine.small(2, np.dtype(np.int32), "notes")  # an operator's failure, and a doubt
-    with job.engine.reporting_to(notes):
-        job.engine.launch(SCREEN, TRIPLES // _TILE.size, _TILE, (Routine(law, (_INT64,), _BOOL), notes))
+    trial = Routine(_Trial(holds=law, notes=notes), (_INT64,), None)
+    vars(trial)["failures"] = notes
+    job.send_rider()
+    job.rider = Rider(TRIPLES, trial)
 
     def explain(found: np.ndarray) -> None:
         first = 4 * (int(found[1]) - 1)
@@ -114,7 +110,7 @@ def _screen(job: Job, law: Fused, look_closer: LookCloser) -> None:
 
 
 def _triples(items: Items, size: int) -> Items:
-    return Permuted(items, _Places(size=np.uint64(size), dtype=_INT64))
+    return Permuted(items, _Places(size))
 
 
 def screen_operator(

@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.engines.vocabulary import atomic_store, cuda, int32, int64
 from gpuedu.interfaces import Items
 from gpuedu.memory.buffers import Buffer
 from gpuedu.operators.functions import Operator, Routine
 from gpuedu.runtime.inputs import Given
 from gpuedu.runtime.job import Job
+from gpuedu.runtime.riders import TakesRiders
 from gpuedu.runtime.sequences import converted
 from gpuedu.runtime.tiles import THREADS, Tile, tile_count
 
@@ -90,7 +90,7 @@ def survey_loop(
             notes[note] = 1
 
 
-SURVEY = KernelAndLoop(survey_kernel, survey_loop)
+SURVEY = TakesRiders(survey_kernel, survey_loop)
 
 
 @cache

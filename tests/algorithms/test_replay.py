@@ -2,16 +2,20 @@
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import gpuedu as ge
-from gpuedu.engines.script import Script
+from gpuedu import runtime
+from gpuedu.engines import toolchain
+from gpuedu.engines.script import MISFIT
 from gpuedu.memory.buffers import Buffer
 from gpuedu.operators.fused import Fused, Weak, parts_in
 from gpuedu.runtime import replay
-from tests.algorithms.samples import assert_same
+from tests.algorithms.samples import assert_same, integers
+from tests.engines import stand_in
 
 add = lambda a, b: a + b
 lazy = ge.iterators
@@ -37,29 +41,108 @@ def test_each_pointer_is_found_among_the_words():
     ]
 
 
+@pytest.fixture(params=["stand-in", pytest.param("cuda", marks=pytest.mark.gpu)])
+def xp(request, monkeypatch):
+    """CuPy, or a stand-in whose launches run the compiled loops."""
+    monkeypatch.delenv("GPUEDU_ENGINE", raising=False)
+    return ge.xp if request.param == "cuda" else stand_in.install(monkeypatch)
+
+
 @pytest.fixture
 def plays(monkeypatch):
+    """An entry for each replay that was started."""
     monkeypatch.delenv("GPUEDU_ENGINE", raising=False)
     monkeypatch.setattr(replay, "_kinds", {})
-    played, play = [], Script.play
-    monkeypatch.setattr(Script, "play", lambda *args: (played.append(1), play(*args))[1])
+    played, written = [], replay._Written
+
+    def counting(play, *rest):
+        def counted(*args):
+            played.append(1)
+            if (result := play(*args)) is MISFIT:
+                played.pop()
+            return result
+
+        return written(counted, *rest)
+
+    monkeypatch.setattr(replay, "_Written", counting)
     return played
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("name", CALLS)
-def test_a_replay_works_on_the_new_arrays(plays, name):
+def test_a_replay_works_on_the_new_arrays(xp, plays, name):
     kept = []
     for seed in range(5):
         x, y = np.random.default_rng(seed).integers(0, 999, (2, 30_000), "i4")
-        kept.append((ge.xp.asarray(x), ge.xp.asarray(y)))
+        kept.append((xp.asarray(x), xp.asarray(y)))
         assert_same(ge.to_host(CALLS[name](*kept[-1])), CALLS[name](x, y))
     assert len(plays) == 3
 
 
-@pytest.mark.gpu
-def test_what_differs_is_never_replayed(plays):
-    x, y, k = ge.xp.arange(4), ge.xp.arange(4) * 10, 1
+ANY_SIZE = {
+    "reduce": lambda x, cuts: ge.reduce(x, add, 5),
+    "strided": lambda x, cuts: ge.reduce(x[::2], add),
+    "scan": lambda x, cuts: ge.scan(x, add),
+    "scan in place": lambda x, cuts: ge.scan(x, add, out=x),
+    "merge": lambda x, cuts: ge.merge_sort(x, lambda a, b: a % 10 < b % 10),
+    "radix": lambda x, cuts: ge.radix_sort(x, values=x.copy())[1],
+    "histogram": lambda x, cuts: ge.histogram(x, 7, (0, 900)),
+    "segmented reduce": lambda x, cuts: ge.segmented_reduce(x, cuts, add),
+    "segmented sort": lambda x, cuts: ge.segmented_sort(x, cuts),
+}
+
+
+@pytest.mark.parametrize("name", ANY_SIZE)
+def test_a_new_size_is_replayed_with_the_launches_of_its_own_plan(xp, plays, name, monkeypatch):
+    launches, start = [], toolchain.driver().cuLaunchKernelEx
+
+    def noting(config, function, nothing, where):
+        launches.append(
+            (function.value, config._obj.blocks, [w for w in stand_in.words_at(where) if 0 < w < 2**28])
+        )
+        return start(config, function, nothing, where)
+
+    monkeypatch.setattr(toolchain, "driver", lambda: SimpleNamespace(cuLaunchKernelEx=noting))
+    edges = [size + k for size in (4608, 9216, 15_360, 18_432) for k in (-1, 0, 1)]
+    for n in [*np.random.default_rng(0).integers(4096, 32_768, 40).tolist(), *edges]:
+        x, cuts = integers(n, 999), np.r_[0:n:100, n]
+        result = ge.to_host(ANY_SIZE[name](xp.asarray(x), xp.asarray(cuts)))
+        replayed, launches[:] = launches[:], []
+        with monkeypatch.context() as patch:
+            patch.setattr(replay, "_describe", lambda *_: False)
+            ANY_SIZE[name](xp.asarray(x), xp.asarray(cuts))
+        assert replayed == launches
+        assert_same(result, ANY_SIZE[name](x, cuts))
+        launches.clear()
+    assert len(plays) >= 35
+
+
+def test_a_plan_that_uses_a_length_as_a_plain_number_is_replayed_only_at_that_length(xp, plays):
+    @replay.replayed_at_any_size
+    def backwards(array):
+        given = runtime.take_row(array, "items")
+        with runtime.Job("backwards", None, given.size, given) as job:
+            out = job.output(None, given.shape, given.dtype)
+            runtime.copy_items(
+                job.engine, runtime.sliced(job.read(given), range(given.size)[::-1]), out, given.size
+            )
+            return job.deliver(out)
+
+    for n in (300, 300, 300, 301, 302, 303, 301, 301, 300):
+        assert ge.to_host(backwards(xp.asarray(np.arange(n)))).tolist() == list(range(n))[::-1]
+    assert len(plays) == 3
+
+
+def test_lazy_sequences_and_pairs_keep_their_own_lengths(xp, plays):
+    for n in (900, 900, 900, 901, 902):
+        x = xp.asarray(np.arange(n))
+        assert ge.reduce(lazy.reverse(x), add) == ge.reduce(x, add) == n * (n - 1) // 2
+        ge.radix_sort(x, values=xp.asarray(np.arange(n)))
+    with pytest.raises(ValueError, match="902 keys and 901 values"):
+        ge.radix_sort(x, values=xp.asarray(np.arange(901)))
+
+
+def test_what_differs_is_never_replayed(xp, plays):
+    x, y, k = xp.asarray(np.arange(4)), xp.asarray(np.arange(4) * 10), 1
     op = lambda a, b: a + b * k
     for _ in range(3):
         assert ge.transform(op, x, x).tolist() == [0, 2, 4, 6]
@@ -72,39 +155,46 @@ def test_what_differs_is_never_replayed(plays):
     assert len(plays) == 3
 
 
-@pytest.mark.gpu
-def test_a_replay_still_checks(plays):
+def test_a_replay_still_checks(xp, plays):
     def root(x):
         if x < 0:
             raise ValueError("negative")
         return x
 
-    less, good = lambda a, b: a < b, ge.xp.arange(5.0)
+    less, good = lambda a, b: a < b, xp.asarray(np.arange(5.0))
     for _ in range(3):
         ge.merge_sort(good, less), ge.transform(root, good)
     with pytest.raises(ge.LawError, match="NaN"):
-        ge.merge_sort(ge.xp.asarray([3, 1, np.nan, 2, 0]), less)
+        ge.merge_sort(xp.asarray([3, 1, np.nan, 2, 0]), less)
     with pytest.raises(ge.OperatorError, match="negative"):
-        ge.transform(root, -good)
+        ge.transform(root, xp.asarray(-np.arange(5.0)))
     assert len(plays) == 4
     assert ge.transform(root, good).tolist() == good.tolist()
 
 
-@pytest.mark.gpu
-def test_laws_are_not_checked_with_a_function_that_has_since_changed(plays):
+@pytest.mark.parametrize("algorithm", [ge.reduce, ge.scan])
+def test_a_replay_tries_the_law_on_the_last_items_of_a_new_size(xp, plays, algorithm):
+    minus = lambda a, b: a - b  # lawful on zeros
+    for n in (40_000, 40_001, 40_002):
+        algorithm(xp.asarray(np.zeros(n, "i4")), minus)
+    with pytest.raises(ge.LawError, match="not associative"):
+        algorithm(xp.asarray(np.r_[np.zeros(45_000, "i4"), np.int32(7)]), minus)
+    assert len(plays) == 2
+
+
+def test_laws_are_not_checked_with_a_function_that_has_since_changed(xp, plays):
     def weighted(k):
         return lambda a, b: a + b * k
 
-    x, first = ge.xp.arange(5), weighted(1)
+    x, first = xp.asarray(np.arange(5)), weighted(1)
     assert [ge.reduce(x, op) for op in (first, first, weighted(1))] == [10] * 3
     first.__closure__[0].cell_contents = 2  # no longer associative
     assert [ge.reduce(x, weighted(1)) for _ in range(2)] == [10] * 2
     assert len(plays) == 2
 
 
-@pytest.mark.gpu
-def test_a_forced_engine_is_not_replayed_on_the_gpu(plays, monkeypatch):
-    x = ge.xp.arange(5)
+def test_a_forced_engine_is_not_replayed_on_the_gpu(xp, plays, monkeypatch):
+    x = xp.asarray(np.arange(5))
     assert [ge.reduce(x, add) for _ in range(3)] == [10] * 3
     monkeypatch.setenv("GPUEDU_ENGINE", "cpu")
     assert ge.reduce(x, add) == 10
@@ -124,11 +214,10 @@ def test_threads_on_their_own_streams_get_their_own_results(plays):
     assert len(plays) > 98
 
 
-@pytest.mark.gpu
-def test_only_so_many_kinds_are_kept(plays, monkeypatch):
+def test_only_so_many_kinds_are_kept(xp, plays, monkeypatch):
     monkeypatch.setattr(replay, "MOST_KINDS", 3)
-    for n in range(1, 9):
-        assert [ge.reduce(ge.xp.ones(n), add) for _ in range(3)] == [n] * 3
+    for init in range(8):
+        assert [ge.reduce(xp.asarray(np.ones(200)), add, init) for _ in range(3)] == [200 + init] * 3
     assert (len(replay._kinds), len(plays)) == (3, 8)
 
 
@@ -145,17 +234,16 @@ def test_a_script_holds_no_gpu_memory(plays, request):
     assert plays and pool.used_bytes() == 0
 
 
-@pytest.mark.gpu
-def test_launches_that_depend_on_the_values_are_not_replayed(plays):
+def test_launches_that_depend_on_the_values_are_not_replayed(xp, plays):
     x, n = np.random.default_rng(0).integers(0, 999, 60_000, "i4"), 60_000
     even, lopsided = np.arange(0, n + 1, 100), np.r_[np.arange(600), n]
     for scale, offsets in enumerate([even] * 3 + [lopsided] * 3 + [even], 1):
-        items, cuts, edges = ge.xp.asarray(x * scale), ge.xp.asarray(offsets), np.array([0, 50, 99 * scale])
+        items, cuts, edges = xp.asarray(x * scale), xp.asarray(offsets), np.array([0, 50, 99 * scale])
         assert_same(ge.to_host(ge.histogram(items, 5)), np.histogram(x * scale, 5)[0])
-        assert_same(ge.to_host(ge.histogram(items, ge.xp.asarray(edges))), np.histogram(x * scale, edges)[0])
+        assert_same(ge.to_host(ge.histogram(items, xp.asarray(edges))), np.histogram(x * scale, edges)[0])
         assert_same(ge.to_host(ge.segmented_sort(items, cuts)), ge.segmented_sort(x * scale, offsets))
         assert_same(
             ge.to_host(ge.segmented_reduce(items, cuts, add)), ge.segmented_reduce(x * scale, offsets, add)
         )
     with pytest.raises(ValueError, match="segment 0 is empty"):
-        ge.segmented_reduce(items, ge.xp.asarray(np.r_[0, 0, even[2:]]), add)
+        ge.segmented_reduce(items, xp.asarray(np.r_[0, 0, even[2:]]), add)

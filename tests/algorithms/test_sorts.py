@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -39,15 +41,20 @@ def test_every_size(sort, engine, tile):
 def test_default_tiles_full_and_partial(sort, engine):
     for size in {
         "python": [7_000],
-        "sim": [2_900 if sort is ge.merge_sort else 8_000],
-        "numba": [100_003],
-    }.get(engine, [99_999, 5_000_003]):
+        "sim": [4_700 if sort is ge.merge_sort else 8_000],
+        "numba": [4_000, 100_003],
+    }.get(engine, [4_000, 99_999, 5_000_003]):
         keys = integers(size, 8 if engine == "sim" else 2**31)
         bits = {"bits": (0, 3)} if engine == "sim" and sort is not ge.merge_sort else {}
         assert_same(sort(keys, **bits), np.sort(keys))
         if engine == "cuda":
             for shaped in (keys % 1000, np.sort(keys), np.sort(keys)[::-1], keys * 0):
                 check(sort, shaped)
+
+
+def test_a_full_tile_whose_digits_are_all_the_same_keeps_its_order(engine):
+    keys = np.r_[np.full(64, 0x31), integers(64, 256), np.full(64, 0x07), 5].astype("u1")
+    check(ge.radix_sort, keys, tile=64, digit_bits=4)
 
 
 def test_known_cases(sort):
@@ -125,6 +132,17 @@ def test_a_permutation_or_an_error_whatever_the_sample_misses(engine, ways, requ
         # Unchecked, items may be lost, but none is made up; and the simulator sees no access out of bounds.
         assert set(ge.merge_sort(keys + 1, erratic, tile=6, check=False)) <= set(keys + 1)
     assert refused
+
+
+def test_blocks_that_find_their_own_cuts(engine, monkeypatch):
+    monkeypatch.setattr(plan, "merge_tile", lambda *_: Tile.of(64, 1))
+    keys = integers(300, 12)
+    for shaped in (keys, keys[:128], np.sort(keys), np.sort(keys)[::-1].copy()):
+        check(ge.merge_sort, shaped)
+    assert set(ge.merge_sort(keys + 1, erratic, check=False)) <= set(keys + 1)
+    monkeypatch.setattr(plan, "require_order", lambda *_: None)
+    with suppress(ge.LawError):
+        assert sorted(ge.merge_sort(np.arange(300), erratic)) == list(range(300))
 
 
 def test_one_nan_in_a_large_input_is_never_a_lost_item(compiled):

@@ -13,10 +13,13 @@ import pytest
 import gpuedu as ge
 from gpuedu import algorithms, runtime
 from gpuedu.algorithms.merge_sort import plan
-from gpuedu.engines import arguments, cpu, jit, programs
+from gpuedu.algorithms.radix_sort import plan as radix_plan
+from gpuedu.algorithms.scan.kernels import SCAN
+from gpuedu.engines import arguments, cpu, driver, gpu, jit, programs
 from gpuedu.engines.engine import KernelAndLoop
-from gpuedu.runtime import law_checks
+from gpuedu.runtime import riders
 from tests.algorithms.test_structs import LAYOUTS, filled
+from tests.engines import stand_in
 from tests.tools import cards_of_this_toolkit, missing
 
 add = lambda a, b: a + b
@@ -51,23 +54,20 @@ MOST_SHARED, MOST_REGISTERS = 48 * 1024, 64 * 1024
 def test_every_kernel_fits_every_card(monkeypatch, capfd):
     launches, launch = {}, cpu.Cpu.launch
 
-    def noting(self, step, blocks, tile, args):
+    def note(step, tile, args):
         launches[step.kernel] = tile.threads, tuple(map(arguments.type_of, (tile, *args)))
+
+    def noting(self, step, blocks, tile, args):
+        note(step, tile, args)
         return launch(self, step, blocks, tile, args)
 
     monkeypatch.setenv("GPUEDU_ENGINE", "cpu")
     monkeypatch.setattr(cpu.Cpu, "launch", noting)
     x = np.zeros(6000, "i4")
-    ge.reduce(x, add), ge.scan(x, add), ge.merge_sort(x), ge.radix_sort(x[:9]), ge.histogram(x, 4, (0, 1))
+    ge.reduce(x, add), ge.scan(x, add), ge.merge_sort(x), ge.merge_sort(x, tile=2048)
+    ge.radix_sort(x[:9], tile=4), ge.radix_sort(x[:9]), ge.radix_sort(x), ge.histogram(x, 4, (0, 1))
     ge.transform(add, x, x), ge.transform(add, x.reshape(60, 100), x.reshape(100, 60).T)
-    (
-        ge.radix_sort(x[:9], tile=4),
-        ge.segmented_reduce(x, [0, 9, 6000], add),
-        ge.segmented_sort(x, [0, 9, 6000]),
-    )
-    with monkeypatch.context() as patch:
-        patch.setattr(law_checks, "_can_screen", lambda *args: True)
-        ge.reduce(x, add)
+    ge.segmented_reduce(x, [0, 9, 6000], add), ge.segmented_sort(x, [0, 9, 6000])
     monkeypatch.setattr(plan, "LARGE", 0)
     ge.merge_sort(np.zeros(9000, "c16"), lambda a, b: a.real < b.real)
     modules = [
@@ -77,7 +77,15 @@ def test_every_kernel_fits_every_card(monkeypatch, capfd):
     ]
     assert set(launches) == {
         value.kernel for m in modules for value in vars(m).values() if isinstance(value, KernelAndLoop)
-    }
+    } - {riders.ALONE.kernel}
+    with monkeypatch.context() as patch:  # a launch that carries a law's trial
+        xp = stand_in.install(patch)
+        patch.delenv("GPUEDU_ENGINE")
+        compile_, on_gpu = gpu.Gpu._compile, xp.asarray(np.zeros(6000, "f4"))
+        patch.setattr(gpu, "_kernels", {})
+        patch.setattr(gpu.Gpu, "_compile", lambda self, key, *own: (note(*own), compile_(self, key, *own))[1])
+        ge.scan(on_gpu, add)
+    assert riders.carrying(SCAN).kernel in launches
     for kernel, (threads, signature) in launches.items():
         for card in cards_of_this_toolkit():
             text = jit.compile_kernel(kernel, signature, card)
@@ -93,6 +101,19 @@ def test_every_kernel_fits_every_card(monkeypatch, capfd):
                 kernel.__name__,
                 card,
             )
+
+
+@pytest.mark.parametrize(("keys", "values"), [("i1", "i1"), ("f4", None), ("i4", "i4"), ("f8", "f8")])
+def test_a_roomy_radix_tile_asks_for_its_shared_memory_at_launch(ptx, monkeypatch, capfd, keys, values):
+    monkeypatch.setattr(radix_plan, "LARGE", 0)
+    monkeypatch.setattr(cpu.Cpu, "shared_bytes", 2 * radix_plan.ROOMY)
+    ge.radix_sort(np.zeros(6000, keys), values=values and np.zeros(6000, values), bits=(0, 8))
+    text = ptx[radix_plan.SCATTER.kernel]
+    code, report = jit.machine_code(text, (8, 0), "-verbose")
+    declared = int(re.search(r"(\d+) bytes smem", report + capfd.readouterr().err)[1])
+    at_launch = int(driver.packed(text, code).split()[1])
+    assert declared <= MOST_SHARED and declared + at_launch <= radix_plan.ROOMY
+    assert bool(at_launch) == (keys != "i1")
 
 
 @pytest.mark.parametrize("layout", ["packed", "odd fields"])

@@ -18,7 +18,7 @@ from gpuedu.operators.fused import Fused
 from gpuedu.runtime.inputs import take
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.orders import default_less
-from gpuedu.runtime.replay import replayed
+from gpuedu.runtime.replay import replayed_at_any_size
 from gpuedu.runtime.sequences import Transformed, converted
 from gpuedu.runtime.tiles import THREADS, checked_size, tile_count
 
@@ -51,7 +51,7 @@ class _SearchedBin(Fused):
         return np.minimum(np.int32(self.search.find(x) - 1), self.last)
 
 
-@replayed
+@replayed_at_any_size
 def histogram(
     items: ArrayLike,
     bins: Any = 10,

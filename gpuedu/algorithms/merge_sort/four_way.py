@@ -7,7 +7,7 @@ A block merges its shares of runs A and B, and of C and D, in shared memory, and
 from gpuedu.algorithms.merge_sort.kernels import block_merge, load_shares
 from gpuedu.algorithms.merge_sort.threads import merge_runs
 from gpuedu.engines.engine import KernelAndLoop
-from gpuedu.engines.vocabulary import atomic_store, cuda, int32, int64, registers, shared, unroll
+from gpuedu.engines.vocabulary import as_wide_as, atomic_store, cuda, int32, int64, registers, shared, unroll
 from gpuedu.interfaces import Items
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.blocks import store_tile
@@ -20,25 +20,36 @@ def run_start(tile: Tile, n: int, width: int, number: int, r: int) -> int:
 
 
 def find_cuts(tile: Tile, items: Items, n: int, width: int, less: Routine, number: int, cuts: Items) -> None:
-    """Skip the items that are merged before this tile, a quarter of them at a time.
+    """Skip the items that are merged before this tile, `step` of them at a time.
 
     Look `step` items into each run. At most `step - 1` of each other run go before the least of those four, so
-    it is among the first `4 * step - 3`, and its run can be skipped up to there.
+    it is among the first `4 * step - 3`, and its run can be skipped up to there. Steps are powers of two, so that
+    neighbouring tiles look at the same items, which are then in the cache.
     """
-    at, ends = registers(int64, 4), registers(int64, 4)
+    at, ends = registers(cuts, 4), registers(cuts, 4)
+    ahead = registers(items, 16)  # the next four looks into each run: all that one size of step can need
     for r in unroll(4):
         at[r], ends[r] = run_start(tile, n, width, number, r), run_start(tile, n, width, number, r + 1)
-    left = number * tile.size - at[0]
+    left, step = as_wide_as(cuts, number * tile.size - at[0]), as_wide_as(cuts, 1)
+    while 8 * step - 3 <= left:
+        step = as_wide_as(cuts, 2 * step)
     while left > 0:
-        step = (left + 3) >> 2
-        winner, least = int32(-1), items[0]
         for r in unroll(4):
-            item = items[min(at[r] + step, n) - 1]
-            wins = (at[r] + step <= ends[r]) & ((winner < 0) | less(item, least))
-            winner, least = (int32(r), item) if wins else (winner, least)
-        for r in unroll(4):
-            at[r] += step if r == winner else 0
-        left -= step
+            for k in unroll(4):
+                ahead[4 * r + k] = items[min(as_wide_as(cuts, at[r] + (k + 1) * step), ends[3]) - 1]
+        while as_wide_as(cuts, 4 * step - 3) <= left:
+            winner, least = int32(-1), ahead[0]
+            for r in unroll(4):
+                wins = (as_wide_as(cuts, at[r] + step) <= ends[r]) & (
+                    (winner < int32(0)) | less(ahead[4 * r], least)
+                )
+                winner, least = (int32(r), ahead[4 * r]) if wins else (winner, least)
+            for r in unroll(4):
+                at[r] = at[r] + step if int32(r) == winner else at[r]
+                for k in unroll(3):
+                    ahead[4 * r + k] = ahead[4 * r + k + 1] if int32(r) == winner else ahead[4 * r + k]
+            left = as_wide_as(cuts, left - step)
+        step = as_wide_as(cuts, step >> 1)
     for r in unroll(4):
         cuts[4 * number + r] = at[r]
 

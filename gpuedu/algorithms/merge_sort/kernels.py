@@ -15,6 +15,7 @@ from gpuedu.engines.vocabulary import as_wide_as, atomic_store, cuda, int32, reg
 from gpuedu.interfaces import Items
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.blocks import load_tile, store_tile
+from gpuedu.runtime.riders import TakesRiders
 from gpuedu.runtime.tiles import Tile
 
 
@@ -32,7 +33,7 @@ def sort_tiles_kernel(tile: Tile, items: Items, n: int, less: Routine, out: Item
         mine = registers(items, tile.per_thread)
         for k in unroll(tile.per_thread):
             mine[k] = staged[first + k]
-        sort_registers(tile, mine, less, 0)
+        sort_registers(tile, mine, less, 0, int32(tile.per_thread))
         for k in unroll(tile.per_thread):
             staged[first + k] = mine[k]
     else:
@@ -73,18 +74,7 @@ def merge_kernel(
     tile: Tile, items: Items, n: int, width: int, less: Routine, cuts: Items, out: Items, disagreed: Items
 ) -> None:
     """A block makes one tile of the output, from its share of two runs."""
-    staged = shared(items, tile.size)
-    starts = shared(int32, tile.threads)
-    t = cuda.threadIdx.x
-    shifts, ends = shared(cuts, 2), shared(int32, 2)
-    if t == 0:
-        a, b, from_a, count, agree = share_of_tile(tile, cuts, n, width, cuda.blockIdx.x)
-        shifts[0], shifts[1], ends[0], ends[1] = a, b - from_a, from_a, count
-        if not agree:
-            atomic_store(disagreed, 0, 1)
-    load_shares(tile, items, 2, shifts, ends, staged)
-    block_merge(tile, staged, int32(0), ends[0], ends[1], int32(t * tile.per_thread), starts, less, disagreed)
-    store_tile(tile, staged, ends[1], out, cuda.blockIdx.x * tile.size)
+    merge_share(tile, items, n, width, less, cuts, cuda.blockIdx.x, out, disagreed)
 
 
 def merge_loop(
@@ -92,13 +82,33 @@ def merge_loop(
 ) -> None:
     """Each tile of the output, from its share of two runs."""
     for start in range(0, n, tile.size):
-        a, b, from_a, count, agree = share_of_tile(tile, cuts, n, width, start // tile.size)
+        a, b, from_a, count, agree = share_of_tile(
+            tile, cuts, start // tile.size, n, width, start // tile.size
+        )
         if not agree:
             disagreed[0] = 1
         merge_runs(items, a, a + from_a, b, b + count - from_a, out, start, less)
 
 
-# The two parts of a merge that a whole block does together. Every thread of the block must make each call.
+# The parts of a merge that a whole block does together. Every thread of the block must make each call.
+
+
+def merge_share(
+    tile: Tile, items: Items, n: int, width: int, less: Routine, cuts: Items, at: int, out: Items, disagreed: Items
+) -> None:  # fmt: skip
+    """Make this block's tile of the output, which lies between `cuts[at]` and the next cut."""
+    staged = shared(items, tile.size)
+    starts = shared(int32, tile.threads)
+    t = cuda.threadIdx.x
+    shifts, ends = shared(cuts, 2), shared(int32, 2)
+    if t == 0:
+        a, b, from_a, count, agree = share_of_tile(tile, cuts, at, n, width, cuda.blockIdx.x)
+        shifts[0], shifts[1], ends[0], ends[1] = a, b - from_a, from_a, count
+        if not agree:
+            atomic_store(disagreed, 0, 1)
+    load_shares(tile, items, 2, shifts, ends, staged)
+    block_merge(tile, staged, int32(0), ends[0], ends[1], int32(t * tile.per_thread), starts, less, disagreed)
+    store_tile(tile, staged, ends[1], out, cuda.blockIdx.x * tile.size)
 
 
 def load_shares(tile: Tile, items: Items, runs: int, shifts: Items, ends: Items, staged: Items) -> None:
@@ -159,6 +169,6 @@ def block_merge(
         atomic_store(disagreed, 0, 1)
 
 
-SORT_TILES = KernelAndLoop(sort_tiles_kernel, sort_tiles_loop)
+SORT_TILES = TakesRiders(sort_tiles_kernel, sort_tiles_loop)
 PARTITION = KernelAndLoop(partition_kernel, partition_loop)
 MERGE = KernelAndLoop(merge_kernel, merge_loop)

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuedu.algorithms.merge_sort.four_way import MERGE_FOUR, PARTITION_FOUR
 from gpuedu.algorithms.merge_sort.kernels import MERGE, PARTITION, SORT_TILES
+from gpuedu.algorithms.merge_sort.one_launch import CUT_AND_MERGE
 from gpuedu.interfaces import Array, ArrayLike, Comparator, Item, Items, UnaryOp
 from gpuedu.memory.buffers import Buffer
 from gpuedu.memory.items import packed_size
@@ -19,13 +20,13 @@ from gpuedu.runtime.indexing import index_dtype
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import explain_disagreement, require_order
 from gpuedu.runtime.orders import default_less
-from gpuedu.runtime.replay import replayed
+from gpuedu.runtime.replay import replayed_at_any_size
 from gpuedu.runtime.sequences import Sequence
 from gpuedu.runtime.sorting import Arguments, Sorting
 from gpuedu.runtime.tiles import REGISTERS, Tile, checked_size, choose_tile, tile_count
 
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
-LARGE = 2**14  # items; a larger sort merges four runs a round, unless it is given a tile
+LARGE = 2**21  # items; a larger sort merges four runs a round, unless it is given a tile
 
 
 class Ordering(Fused):
@@ -45,7 +46,7 @@ class _Ties(Sequence):
         return np.bool_(i > 0 and self.less(a, b) == self.less(b, a))
 
 
-@replayed
+@replayed_at_any_size
 def merge_sort(
     keys: ArrayLike,
     less: Comparator | None = None,
@@ -144,7 +145,7 @@ def on_callers_keys(sorting: Sorting, less: Operator) -> Operator | _ByKey:
 def merge_tile(size: int | None, item_bytes: int, n: int, thread_bytes: int = 4) -> Tile:
     """Large tiles mean fewer rounds. A small input is better spread over more blocks."""
     if size is not None or n <= LARGE:
-        return choose_tile(size, item_bytes, thread_bytes, max(1, min(11, 44 // item_bytes + 2)))
+        return choose_tile(size, item_bytes, thread_bytes, max(1, min(9, 44 // item_bytes + 2)), 1, 512)
     tile = choose_tile(
         None, item_bytes, thread_bytes, 23 if item_bytes <= 4 else 15 if item_bytes <= 8 else 11
     )
@@ -184,16 +185,19 @@ def sort(sorting: Sorting, ordering: Fused, suspect: Operator | None, size: int 
     job.launch(SORT_TILES, tiles, tile, items, n, less, out, disagreed)
     record("sort each tile", "sort tiles", out, tile.size)
 
-    cuts = job.empty(tiles if ways == 2 else 4 * tiles, index_dtype(2 * n), "cuts")
+    in_one_launch = ways == 2 and size is None and not job.recorder
+    cuts = job.empty(0 if in_one_launch else tiles if ways == 2 else 4 * tiles, index_dtype(2 * n), "cuts")
     cutters = tile._replace(threads=min(tile.threads, 32))
     width = 1  # tiles in a sorted run
     for number in range(1, rounds + 1):
         items, out, run = out, next(destinations), width * tile.size
-        job.launch(partition, tile_count(tiles, cutters.threads), cutters, items, n, width, less, cuts)
-        if job.recorder:
+        if in_one_launch:
+            job.launch(CUT_AND_MERGE, tiles, tile, items, n, width, less, out, disagreed)
+        else:
+            job.launch(partition, tile_count(tiles, cutters.threads), cutters, items, n, width, less, cuts)
             kind = "partition" if ways == 2 else "four-way partition"
             job.record(f"round {number}: {kind}", kind, {"cuts": (cuts, cuts.size)}, tile=tile.size, run=run)
-        job.launch(merge, tiles, tile, items, n, width, less, cuts, out, disagreed)
+            job.launch(merge, tiles, tile, items, n, width, less, cuts, out, disagreed)
         record(f"round {number}: merge", "merge", out, ways * run)
         width *= ways
 

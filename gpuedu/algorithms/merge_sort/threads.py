@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpuedu.engines.vocabulary import int32, int64, unroll
-from gpuedu.interfaces import Items
+from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.tiles import Tile
 
@@ -39,27 +39,30 @@ def cut_for_tile(tile: Tile, items: Items, n: int, width: int, less: Routine, nu
 
 
 def share_of_tile(
-    tile: Tile, cuts: Items, n: int, width: int, number: int
+    tile: Tile, cuts: Items, at: int, n: int, width: int, number: int
 ) -> tuple[int, int, int, int, bool]:
     """A tile's start in A and in B, how many items come from A and in all, and whether its two cuts agree.
 
-    Under a broken comparator they may not. The share is then trimmed to lie inside both runs.
+    Those are `cuts[at]` and the next. Under a broken comparator they may not agree, and the share is then
+    trimmed to lie inside both runs.
     """
     start = number * tile.size
     count = min(tile.size, n - start)
     a, b, end = runs_of(tile, n, width, number)
-    before = int64(cuts[number])
-    claimed = (int64(cuts[number + 1]) if start + count < end else b - a) - before
+    before = int64(cuts[at])
+    claimed = (int64(cuts[at + 1]) if start + count < end else b - a) - before
     from_a = min(max(claimed, 0), count)
     return a + before, b + (start - a - before), from_a, count, from_a == claimed
 
 
-def sort_registers(tile: Tile, mine: Items, less: Routine, walls: int) -> None:
+def sort_registers(tile: Tile, mine: Items, less: Routine, walls: int, longest: int) -> None:
     """Odd-even transposition sort. It swaps only neighbours that are out of order, so it is stable.
 
     If bit k of `walls` is set, a new segment starts at `mine[k]`, and nothing is swapped across that.
+    No segment has more than `longest` of the items.
     """
-    for _ in range((tile.per_thread + 1) // 2):
+    while longest > 0:
+        longest = int32(longest - 2)
         for k in unroll(tile.per_thread // 2):
             _order_pair(mine, 2 * k, less, walls)
         for k in unroll((tile.per_thread - 1) // 2):
@@ -83,25 +86,27 @@ def insertion_sort(items: Items, start: int, stop: int, less: Routine) -> None:
         items[at] = item
 
 
+def merge_step(
+    staged: Items, i: int, b: int, j: int, end: int, left: Item, right: Item, less: Routine
+) -> tuple[Item, int, int, Item, Item]:
+    """Take the next item of staged[i:b] and staged[j:end], whose first items are `left` and `right`.
+
+    Returns it, and the new `i`, `j`, `left` and `right`. Every thread takes the same steps, so a warp stays
+    together. A used-up run goes on offering some real item, which is never taken.
+    """
+    take_right = (j < end) & ((i >= b) | less(right, left))
+    i, j = (i, int32(j + 1)) if take_right else (int32(i + 1), j)
+    following = staged[min(j if take_right else i, int32(end - 1))]
+    return (right, i, j, left, following) if take_right else (left, i, j, following, right)
+
+
 def merge_into_registers(
     tile: Tile, staged: Items, i: int, b: int, j: int, end: int, mine: Items, less: Routine
 ) -> int:
-    """Merge `per_thread` items from staged[i:b] and staged[j:end], and return where `i` gets to.
-
-    Every thread takes the same steps, so a warp stays together. A used-up run goes on offering some real item,
-    which is never taken.
-    """
-    last = int32(end - 1)
-    left, right = staged[min(i, last)], staged[min(j, last)]
+    """Merge `per_thread` items from staged[i:b] and staged[j:end], and return where `i` gets to."""
+    left, right = staged[min(i, int32(end - 1))], staged[min(j, int32(end - 1))]
     for k in unroll(tile.per_thread):
-        take_right = (j < end) & ((i >= b) | less(right, left))
-        mine[k] = right if take_right else left
-        j = int32(j + 1) if take_right else j
-        i = i if take_right else int32(i + 1)
-        if take_right & (j < end):
-            right = staged[j]
-        if (not take_right) & (i < b):
-            left = staged[i]
+        mine[k], i, j, left, right = merge_step(staged, i, b, j, end, left, right, less)
     return i
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import lru_cache
-from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuedu.algorithms.radix_sort.kernels import COUNT, SCATTER, RadixTile
+from gpuedu.algorithms.radix_sort.kernels import ALL_PASSES, COUNT, SCATTER
+from gpuedu.algorithms.radix_sort.ranking import RadixTile
 from gpuedu.algorithms.radix_sort.sweeping import STARTS, TotalsTile
 from gpuedu.algorithms.scan.plan import addition, scan_into
 from gpuedu.engines.cpu import Cpu
@@ -17,18 +17,21 @@ from gpuedu.engines.vocabulary import WARP
 from gpuedu.errors import OperatorError
 from gpuedu.interfaces import Array, ArrayLike, Item, UnaryOp
 from gpuedu.memory.items import packed_size
+from gpuedu.memory.records import cast
 from gpuedu.operators.compiling import program_for
 from gpuedu.operators.functions import Operator, Routine
 from gpuedu.operators.fused import Fused
 from gpuedu.runtime.indexing import index_dtype
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.orders import ordered_bits, parts_of
-from gpuedu.runtime.replay import replayed
-from gpuedu.runtime.sequences import Transformed
+from gpuedu.runtime.replay import replayed_at_any_size
+from gpuedu.runtime.sequences import Constant, Transformed
 from gpuedu.runtime.sorting import Arguments, Sorting
 from gpuedu.runtime.tiles import THREADS, checked_size, choose_tile, tile_count
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+LARGE = 2**22  # items; fewer are better spread over more blocks
+ROOMY = 96 * 1024  # bytes of shared memory that a roomy tile may take
 MOST_PARTS = 64  # numbers in one key
 MOST_COUNTERS = 2**28  # the counts and their offsets then take 2 GiB
 PLAIN_COUNTERS = 2**16  # past this many, the cpu engine compiles its loops however few the keys are
@@ -42,24 +45,24 @@ class _Bits(Fused):
         return ~bits if self.descending else bits
 
 
-class _Digit(Fused):
-    def __call__(self, item: Item) -> Item:
-        return np.int32(np.uint8(self.bits(item) >> (self.shift & self.widest_shift)) & self.mask)
-
-
 class _DigitAt(Fused):
-    """Digit p of an item. `digits` has the shift and the mask of each, of which only the last mask may differ."""
+    """The digit of an item that starts at bit `shift`. If `wanted` is given, only those bits count."""
 
-    def __call__(self, item: Item, p: int) -> Item:
-        (low, mask), (last, last_mask) = self.digits[0], self.digits[-1]
-        step = self.digits[1][0] - low if len(self.digits) > 1 else 0
-        bits, shift = self.bits(item), low + np.int32(p) * step
-        return np.int32(np.uint8(bits >> shift.astype(self.bits_dtype))) & (
-            last_mask if shift == last else mask
-        )
+    def __call__(self, item: Item, shift: int) -> Item:
+        bits = self.bits(item) if self.wanted is None else self.bits(item) & self.wanted
+        return np.int32(np.uint8(bits >> cast(shift & self.widest_shift, bits.dtype)) & self.mask)
 
 
-@replayed
+class _Part(NamedTuple):
+    """One number of a key: its ordered bits, its digits, the first bit of each, and the bit past the last."""
+
+    bits: Routine
+    digit_at: Routine
+    shifts: range
+    high: int
+
+
+@replayed_at_any_size
 def radix_sort(
     keys: ArrayLike,
     *,
@@ -116,18 +119,33 @@ def radix_sort(
         raise ValueError(f"digit_bits must be from 1 to 8; got {digit_bits!r}")
     with Job("radix_sort", engine, arguments.size, *arguments.arrays) as job:
         sorting = Sorting(job, arguments, key)
-        passes = _passes(sorting, bool(descending), bits, digit_bits)
-        shape = radix_tile(size, packed_size(sorting.items.dtype), digit_bits)
-        if not job.recorder and size is None:
-            # The only block of a launch can count for itself. The cpu engine's loop has no such short cut.
-            alone = arguments.size <= shape.size and job.engine.name != "cpu"
-            return _sweep(sorting, passes, shape._replace(alone=int(alone), sweeps=int(not alone)))
-        return _count_scan_scatter(sorting, passes, shape)
+        parts = _parts(sorting, bool(descending), bits, digit_bits)
+        item_bytes = packed_size(sorting.items.dtype)
+        if job.recorder or size is not None:
+            return _count_scan_scatter(sorting, parts, radix_tile(size, item_bytes, digit_bits))
+        if arguments.size <= (small := radix_tile(None, item_bytes, digit_bits, 9, 512)).size:
+            return _in_one_block(sorting, parts, small._replace(resident=0))
+        if arguments.size > LARGE and job.engine.shared_bytes >= 2 * ROOMY:
+            return _sweep(sorting, parts, roomy_tile(item_bytes, digit_bits)._replace(sweeps=1))
+        return _sweep(sorting, parts, radix_tile(None, item_bytes, digit_bits)._replace(sweeps=1))
 
 
-def radix_tile(size: int | None, item_bytes: int, bits: int) -> RadixTile:
-    """The tile for these items. The counters take 12 KiB of shared memory at most."""
-    shape = choose_tile(size, item_bytes, 46, min(31, 124 // item_bytes + 2))
+def roomy_tile(item_bytes: int, bits: int) -> RadixTile:
+    """A tile for a GPU with shared memory to spare. It has more items of each digit, so it writes longer runs."""
+    threads = 384 if item_bytes <= 4 else 512
+    if item_bytes > 16:
+        return radix_tile(None, item_bytes, bits)
+    per_thread = min(31, 124 // item_bytes + 2)
+    return RadixTile(
+        threads * per_thread, threads, per_thread, WARP, bits, 1 << bits, threads // WARP << bits, 0, 2
+    )
+
+
+def radix_tile(
+    size: int | None, item_bytes: int, bits: int, most: int = 31, threads: int = THREADS
+) -> RadixTile:
+    """The tile for these items. The counters take 46 bytes of shared memory for each thread at most."""
+    shape = choose_tile(size, item_bytes, 46, min(most, 124 // item_bytes + 2), 1, threads)
     lanes = min(WARP, shape.threads)
     warps = tile_count(shape.threads, lanes)
     return RadixTile(shape.size, warps * lanes, shape.per_thread, lanes, bits, 1 << bits, warps << bits)
@@ -138,9 +156,9 @@ def _encoders(key: np.dtype) -> list[tuple[Operator, Operator, np.dtype]]:
     return [(Operator(get), Operator(ordered_bits(dtype)), dtype) for get, dtype in parts_of(key)]
 
 
-def _passes(sorting: Sorting, descending: bool, span: Any, digit_bits: int) -> list[tuple[Routine, int, int]]:
-    """For each pass, least important first: the key's ordered bits, and the digit's first bit and width."""
-    parts, passes = _encoders(sorting.key_dtype), []
+def _parts(sorting: Sorting, descending: bool, span: Any, digit_bits: int) -> list[_Part]:
+    """The numbers of the key, least important first."""
+    parts, found = _encoders(sorting.key_dtype), []
     if len(parts) > MOST_PARTS and not sorting.job.engine.plain:
         raise ValueError(
             f"this key has {len(parts)} numbers, and radix_sort takes at most {MOST_PARTS}, as it compiles its "
@@ -155,10 +173,12 @@ def _passes(sorting: Sorting, descending: bool, span: Any, digit_bits: int) -> l
             raise ValueError(f"bits must be (low, high) with 0 <= low <= high <= {width}; got {span!r}")
         function = _Bits(encode=encode, part=part, key_of=sorting.key_of, descending=descending)
         bits = Routine(function, (sorting.items.dtype,), np.dtype(f"u{dtype.itemsize}"))
-        passes += [
-            (bits, shift, min(digit_bits, high - shift)) for shift in range(low, high, digit_bits) or [0]
-        ]
-    return [(bits, shift, width if span is None or span[0] < span[1] else 0) for bits, shift, width in passes]
+        low, high = (int(low), int(high)) if low < high else (0, 0)  # with no bits, one pass copies the items
+        wanted = bits.dtype.type((1 << high) - 1) if high < width else None
+        digit = _DigitAt(bits=bits, wanted=wanted, widest_shift=width - 1, mask=(1 << int(digit_bits)) - 1)
+        digit_at = Routine(digit, (*bits.takes, _INT64), _INT32)
+        found.append(_Part(bits, digit_at, range(low, max(high, 1), digit_bits), high))
+    return found
 
 
 def _make_ready_for(entries: int, sorting: Sorting, tile: RadixTile, bits: Routine) -> None:
@@ -174,69 +194,69 @@ def _make_ready_for(entries: int, sorting: Sorting, tile: RadixTile, bits: Routi
             engine.plain = False
 
 
-def _digit_of(bits: Routine, shift: int, width: int) -> Routine:
-    top = 8 * bits.dtype.itemsize - 1
-    digit = _Digit(bits=bits, shift=bits.dtype.type(shift), widest_shift=top, mask=np.uint8((1 << width) - 1))
-    return Routine(digit, bits.takes, _INT32)
-
-
-def _count_scan_scatter(sorting: Sorting, passes: list[tuple[Routine, int, int]], tile: RadixTile) -> Array:
+def _count_scan_scatter(sorting: Sorting, parts: list[_Part], tile: RadixTile) -> Array:
     """Three launches for each pass. These are the stages that a trace shows."""
     job, n, items = sorting.job, sorting.size, sorting.items
     tiles, index = tile_count(n, tile.size), index_dtype(n)
     entries = tiles * tile.digits
-    _make_ready_for(entries, sorting, tile, passes[0][0])
+    _make_ready_for(entries, sorting, tile, parts[0].bits)
     counts, offsets = job.empty(entries, index, "counts"), job.empty(entries, index, "offsets")
-    no_board = job.empty(0, _INT64, "board")
+    no_board, add = job.empty(0, _INT64, "board"), addition(_INT32)
     sorting.record("input", "input")
 
-    previous = None
-    for number, ((bits, shift, width), out) in enumerate(
+    passes = [(part, shift) for part in parts for shift in part.shifts]
+    for number, (((bits, digit_at, shifts, high), shift), out) in enumerate(
         zip(passes, sorting.destinations(len(passes)), strict=True), 1
     ):
-        if job.recorder and bits is not previous:
+        if job.recorder and shift == shifts[0]:
             job.record("order the key's bits", "bits", {"bits": (Transformed(bits, items), n)})
-        digit_of, previous = _digit_of(bits, shift, width), bits
+        width = min(tile.bits, high - shift)
         about: dict[str, Any] = {"tile": tile.size, "shift": shift, "width": width, "digits": tile.digits}
 
-        job.launch(COUNT, tiles, tile, items, n, digit_of, counts)
+        job.launch(COUNT, tiles, tile, items, n, digit_at, shift, counts)
         if job.recorder:
-            arrays = {"bits": (Transformed(bits, items), n), "digits": (Transformed(digit_of, items), n)}
-            job.record(
-                f"pass {number}: count digits", "count", arrays | {"counts": (counts, entries)}, **about
-            )
+            digits = Transformed(digit_at, items, Constant(np.int64(shift), _INT64))
+            arrays = {
+                "bits": (Transformed(bits, items), n),
+                "digits": (digits, n),
+                "counts": (counts, entries),
+            }
+            job.record(f"pass {number}: count digits", "count", arrays, **about)
         scan_into(job, counts, entries, addition(index), index.type(0), offsets, True, None, shown=False)
         job.record(f"pass {number}: scan the counts", "offsets", {"offsets": (offsets, entries)}, **about)
-        job.launch(SCATTER, tiles, tile, items, n, digit_of, addition(_INT32), offsets, no_board, 0, 0, out)
+        job.launch(SCATTER, tiles, tile, items, n, digit_at, shift, add, offsets, no_board, 0, 0, out)
         sorting.record(f"pass {number}: scatter", "scatter", **about)
         items = out
     return sorting.finish()
 
 
-def _sweep(sorting: Sorting, passes: list[tuple[Routine, int, int]], tile: RadixTile) -> Array:
+def _in_one_block(sorting: Sorting, parts: list[_Part], tile: RadixTile) -> Array:
+    """One launch for each part of the key."""
+    n, items, add = sorting.size, sorting.items, addition(_INT32)
+    for (_, digit_at, shifts, _), out in zip(parts, sorting.destinations(len(parts)), strict=True):
+        sorting.job.launch(
+            ALL_PASSES, 1 if n else 0, tile, items, n, digit_at, shifts.start, shifts.stop, add, out
+        )
+        items = out
+    return sorting.finish()
+
+
+def _sweep(sorting: Sorting, parts: list[_Part], tile: RadixTile) -> Array:
     """One launch for each pass, after one for each part of the key that counts all its digits."""
     job, n, items, add = sorting.job, sorting.size, sorting.items, addition(_INT32)
+    passes = [(part.digit_at, shift) for part in parts for shift in part.shifts]
     tiles, count = tile_count(n, tile.size), len(passes)
-    board = job.empty(tile.sweeps * (count + (count + tiles) * tile.digits), _INT64, "board", zeroed=True)
-    no_offsets, done = job.empty(0, index_dtype(n), "offsets"), 0
-    for bits, group in groupby(passes if tile.sweeps else [], lambda own: own[0]):
-        digits = tuple([(shift, (1 << width) - 1) for _, shift, width in group])
-        digit_at = Routine(
-            _DigitAt(bits=bits, bits_dtype=bits.dtype, digits=digits), (items.dtype, _INT64), _INT32
-        )
-        per_thread = max(1, min(8, 32 // packed_size(items.dtype)))
-        counter = TotalsTile(
-            THREADS * per_thread, THREADS, per_thread, len(digits), tile.digits, len(digits) * tile.digits
-        )
-        stretch = counter.size * min(
-            tile_count(n, counter.size * 1024) + 1, 256
-        )  # few blocks make few atomics
-        at = count + done * tile.digits
+    board = job.empty(count + (count + tiles) * tile.digits, _INT64, "board", zeroed=True)
+    no_offsets, at = job.empty(0, index_dtype(n), "offsets"), count
+    per_thread = max(1, min(16, 128 // packed_size(items.dtype)))
+    size = THREADS * per_thread
+    stretch = size * min(tile_count(n, size * 512), 256)  # few blocks make few atomics
+    for _, digit_at, shifts, _ in parts:
+        digits = shifts.start, tile.bits, len(shifts), tile.digits
+        counter = TotalsTile(size, THREADS, per_thread, *digits, len(shifts) * tile.digits)
         job.launch(STARTS, tile_count(n, stretch), counter, items, n, stretch, digit_at, add, board, at)
-        done += len(digits)
+        at += counter.counters
     for turn, (digit, out) in enumerate(zip(passes, sorting.destinations(count), strict=True)):
-        job.launch(
-            SCATTER, tiles, tile, items, n, _digit_of(*digit), add, no_offsets, board, turn, count, out
-        )
+        job.launch(SCATTER, tiles, tile, items, n, *digit, add, no_offsets, board, turn, count, out)
         items = out
     return sorting.finish()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.engines.vocabulary import (
+    WARP,
     atomic_add,
     atomic_load,
     atomic_store,
@@ -22,23 +23,26 @@ from gpuedu.engines.vocabulary import (
     shared,
     unroll,
 )
-from gpuedu.interfaces import Items
+from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.blocks import block_scan
+from gpuedu.runtime.blocks import block_prefix
 
 TURNS = 2**15 - 1  # a mask. The longest key, at one bit for each pass, has fewer passes than this
 AT_ONCE = 2  # entries that a thread asks for together, so as to wait for memory only once
 
 
 class TotalsTile(NamedTuple):
-    """A block counts `passes` digits of each of its items, `per_thread` items for each thread at a time."""
+    """A block counts `passes` digits of each item, from bit `low` on, `per_thread` items for each thread at a time."""
 
     size: int
     threads: int
     per_thread: int
+    low: int
+    bits: int
     passes: int
     digits: int
     counters: int
+    resident: int = 0
 
 
 def starts_kernel(
@@ -52,7 +56,7 @@ def starts_kernel(
     at: int,
 ) -> None:
     """A block counts a stretch of the items, and adds to `board[at + p * digits + d]` how many have a lower digit."""
-    seen, sums = shared(int32, tile.counters), shared(int32, tile.threads)
+    seen, sums = shared(int32, tile.counters), shared(int32, WARP)
     mine = registers(items, tile.per_thread)
     t = cuda.threadIdx.x
     for i in range(t, tile.counters, tile.threads):
@@ -60,21 +64,27 @@ def starts_kernel(
     cuda.syncthreads()
 
     stop = min(n, (cuda.blockIdx.x + 1) * stretch)
-    for first in range(cuda.blockIdx.x * stretch + t, stop, tile.size):
-        for k in unroll(tile.per_thread):
-            mine[k] = items[min(first + k * tile.threads, stop - 1)]
-        for k in unroll(tile.per_thread):
-            if first + k * tile.threads < stop:
-                for p in unroll(tile.passes):
-                    atomic_add(seen, p * tile.digits + digit_at(mine[k], p), 1)
+    for first in range(cuda.blockIdx.x * stretch, stop, tile.size):
+        if first + tile.size <= stop:
+            for k in unroll(tile.per_thread):
+                mine[k] = items[first + t + k * tile.threads]
+            for k in unroll(tile.per_thread):
+                _count(tile, mine[k], digit_at, seen)
+        else:
+            for i in range(first + t, stop, tile.threads):
+                _count(tile, items[i], digit_at, seen)
 
     # The sum of the blocks' scans is the scan of their sums.
     for p in range(tile.passes):
         cuda.syncthreads()
-        sums[t] = seen[p * tile.digits + t] if t < tile.digits else 0
-        block_scan(sums, tile.digits, add)
-        if 0 < t < tile.digits and sums[t - 1]:
-            atomic_add(board, at + p * tile.digits + t, sums[t - 1])
+        lower, _ = block_prefix(tile, seen[p * tile.digits + min(t, tile.digits - 1)], tile.digits, add, sums)
+        if 0 < t < tile.digits and lower:
+            atomic_add(board, at + p * tile.digits + t, lower)
+
+
+def _count(tile: TotalsTile, item: Item, digit_at: Routine, seen: Items) -> None:
+    for p in unroll(tile.passes):
+        atomic_add(seen, p * tile.digits + digit_at(item, tile.low + p * tile.bits), 1)
 
 
 def starts_loop(
@@ -91,7 +101,7 @@ def starts_loop(
     for i in range(n):
         item = items[i]
         for p in range(tile.passes):
-            board[at + p * tile.digits + digit_at(item, p)] += 1
+            board[at + p * tile.digits + digit_at(item, tile.low + p * tile.bits)] += 1
     for p in range(tile.passes):
         lower = int64(0)
         for i in range(at + p * tile.digits, at + (p + 1) * tile.digits):

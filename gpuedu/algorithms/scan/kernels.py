@@ -1,11 +1,11 @@
 """The scan's one stage. It also leaves each tile's total, and the running total through each tile."""
 
 from gpuedu.algorithms.scan.lookback import ScanTile, look_back
-from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.engines.vocabulary import atomic_add, cuda, int32, shared, unroll
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.blocks import block_prefix, fold, fold_unrolled, load_tile, store_tile
+from gpuedu.runtime.riders import TakesRiders
 
 
 def scan_kernel(
@@ -27,7 +27,7 @@ def scan_kernel(
 
     # Tiles go to blocks in the order that the blocks start, so a block waits only for running ones.
     if t == 0:
-        ticket[0] = atomic_add(board, 0, 1)
+        ticket[0] = atomic_add(board, 0, 1) if n > tile.size else 0
     cuda.syncthreads()
     number = int32(ticket[0])
     start = number * tile.size
@@ -47,7 +47,7 @@ def scan_kernel(
     before, total = block_prefix(tile, mine, busy, op, of_warps)
 
     # Find what comes before this tile, and then before this thread.
-    running = look_back(tile, board, number, cuda.gridDim.x, total, earlier, op)
+    running = look_back(tile, board, number, (n + tile.size - 1) // tile.size, total, earlier, op)
     started = number > 0
     if tile.has_init:
         running, started = op(init[0], running) if started else init[0], True
@@ -99,4 +99,4 @@ def scan_loop(
         carry, started = running, True
 
 
-SCAN = KernelAndLoop(scan_kernel, scan_loop)
+SCAN = TakesRiders(scan_kernel, scan_loop)

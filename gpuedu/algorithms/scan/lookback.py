@@ -79,7 +79,7 @@ def look_back(
     place = int32(0), int32(tiles), int32(number)
     carry, found = total, False
     ends_group = True  # so far this tile is the last of its group, whose `total` it has
-    if t == 0:
+    if t == 0 and tiles > 1:  # a lone tile has no use for the board
         post(tile, board, number, total, op)
     while place[2] > 0:
         # Each warp totals the earlier entries of one level.

@@ -18,12 +18,12 @@ from gpuedu.runtime.accumulators import accumulate, constant
 from gpuedu.runtime.inputs import take_output, take_row
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import require_associative
-from gpuedu.runtime.replay import replayed
+from gpuedu.runtime.replay import replayed_at_any_size
 from gpuedu.runtime.sequences import storing
 from gpuedu.runtime.tiles import checked_size, choose_tile, tile_count, wide_tile
 
 
-@replayed
+@replayed_at_any_size
 def scan(
     items: ArrayLike,
     op: BinaryOp,
@@ -116,14 +116,16 @@ def scan_into(
     """Scan `items` into `out`, and return the running total through each tile. The last is the grand total."""
     item_bytes = packed_size(op.dtype)
     if size is None:
-        shape = wide_tile(op.dtype, 144 if n > 2**22 else 48, item_bytes, items, out)
+        shape = wide_tile(op.dtype, 144, item_bytes, items, out)
     else:
         shape = choose_tile(size, item_bytes, 2 * item_bytes, 1)
     warps = tile_count(shape.threads, WARP), min(shape.threads, WARP), max(1, shape.threads // WARP)
     kind = word_count(op.dtype), int(bool(exclusive)), int(init is not None)
     tile = ScanTile(*shape[:4], shape.items_a_thread, *warps, *kind, shape.resident)
     tiles = tile_count(n, tile.size)
-    board = job.empty(board_size(tiles, tile.group, tile.words), np.dtype(np.int64), "board", zeroed=True)
+    board = job.empty(
+        board_size(tiles, tile.group, tile.words), np.dtype(np.int64), "board", zeroed=tiles > 1
+    )
     totals, through = job.empty(tiles, op.dtype, "totals"), job.empty(tiles, op.dtype, "through")
     job.launch(SCAN, tiles, tile, items, n, op, constant(init, op.dtype), board, totals, through, out)
     if job.recorder and shown:

@@ -5,10 +5,10 @@ its part in `heads`; of its last segment, which may go on to the right, in `tail
 """
 
 from gpuedu.engines.engine import KernelAndLoop
-from gpuedu.engines.vocabulary import cuda, int32, shared
+from gpuedu.engines.vocabulary import WARP, cuda, int32, shared, shuffle_up, unroll
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.blocks import block_reduce, fold, fold_unrolled, load_tile
+from gpuedu.runtime.blocks import fold, fold_unrolled, load_tile
 from gpuedu.runtime.segments import next_segment, offset_in_tile, segment_of
 from gpuedu.runtime.tiles import Tile
 
@@ -32,7 +32,7 @@ def reduce_segments_kernel(
 ) -> None:  # fmt: skip
     """Each thread takes a stretch of the tile. A segment belongs to the thread in whose stretch it ends."""
     staged = shared(op, tile.size)
-    sums = shared(op, tile.threads)  # each thread's total of the last segment in its stretch
+    of_warps = shared(op, WARP)
     t, number = cuda.threadIdx.x, cuda.blockIdx.x
     start = number * tile.size
     count = int32(min(tile.size, n - start))
@@ -51,27 +51,39 @@ def reduce_segments_kernel(
         head = fold(staged, first, min(end, stop), op)
 
     # The other segments begin in this stretch.
-    last, i, j = head, end, k
+    last, last_begin, i, j = head, begin, end, k
     while i < stop:
         j = next_segment(offsets, start + i, j, high)
         until = max(offset_in_tile(offsets, j + 1, start, count), int32(i + 1))
-        last = fold(staged, i, min(until, stop), op)
+        last, last_begin = fold(staged, i, min(until, stop), op), i
         if until <= stop or stop == count:
             _keep(last, j, i, until, count, number, heads, tails, out)
         i = until
-    sums[t] = last
 
-    # Join the first segment to its earlier parts: in a tree if it is the whole tile, and otherwise one by one.
-    if offsets[low + 1] >= start + count:
-        block_reduce(sums, int32((count + tile.items_a_thread - 1) // tile.items_a_thread), op)
-        if t == 0:
-            _keep(sums[0], k, begin, end, count, number, heads, tails, out)
-    else:
-        cuda.syncthreads()
-        if busy and (end <= stop or stop == count):
-            if t > 0 and begin < first:
-                head = op(fold(sums, int32(max(begin, 0) // tile.items_a_thread), t, op), head)
-            _keep(head, k, begin, end, count, number, heads, tails, out)
+    # Scan the threads' last totals inside each warp, going back no further than where that segment begins.
+    warp, lane = int32(t >> 5), int32(t & (WARP - 1))
+    reach = min(lane, int32(t - _thread_of(tile, last_begin))) if busy else int32(0)
+    for step in unroll(5):
+        other = shuffle_up(op, last, 1 << step)
+        if int32(1 << step) <= reach:
+            last = op(other, last)
+    before = shuffle_up(op, last, 1)
+    if lane == WARP - 1:
+        of_warps[warp] = last
+    cuda.syncthreads()
+
+    # Join the first segment to its parts in earlier lanes, and in earlier warps.
+    if busy and (end <= stop or stop == count):
+        lowest = _thread_of(tile, begin)
+        if lowest < t and lane > 0:
+            head = op(before, head)
+        if lowest >> 5 < warp:
+            head = op(fold(of_warps, int32(lowest >> 5), warp, op), head)
+        _keep(head, k, begin, end, count, number, heads, tails, out)
+
+
+def _thread_of(tile: Tile, place: int) -> int:
+    return int32((max(place, int32(0)) & 0xFFFF) // tile.items_a_thread)
 
 
 def reduce_segments_loop(

@@ -19,10 +19,10 @@ from gpuedu.runtime.copying import copy_items
 from gpuedu.runtime.inputs import take_output, take_row
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import require_associative
-from gpuedu.runtime.replay import replayed
+from gpuedu.runtime.replay import replayed_at_any_size
 from gpuedu.runtime.segments import answering, first_empty, read_offsets, survey
 from gpuedu.runtime.sequences import Sequence, Sink, storing
-from gpuedu.runtime.tiles import Tile, checked_size, tile_count, wide_tile
+from gpuedu.runtime.tiles import THREADS, Tile, checked_size, tile_count, wide_tile
 
 
 class _AfterInit(Sink):
@@ -52,7 +52,7 @@ class _Crossing(Sink):
             self.out[k] = self.op(running[0], self.heads[j + 1])
 
 
-@replayed
+@replayed_at_any_size
 def segmented_reduce(
     items: ArrayLike,
     offsets: ArrayLike,
@@ -137,7 +137,7 @@ def segmented_reduce(
             if filler is not None:
                 fill = Routine(_Fill(out=sink, filler=filler), fill.takes, fill.dtype)
             firsts, notes = survey(job, bounds, count, n, shape.size, fill)
-            job.check_notes(notes, explain)
+            job.check_notes(notes, explain, early=True)
             _reduce_by_tiles(job, source, n, bounds, firsts, combine, totals, shape)
         else:
             job.record("input", "input", {"items": (source, n), "offsets": (bounds, count + 1)})
@@ -175,4 +175,4 @@ def _reduce_by_tiles(
         on_pairs = restarting(op)
         where = {"offsets": offsets, "firsts": firsts, "step": np.int64(tile.size), "dtype": on_pairs.dtype}
         crossing = _Crossing(heads=heads, op=op, out=out, **where)
-        scan_into(job, _Tails(tails=tails, **where), tiles - 1, on_pairs, None, crossing, False, None)
+        scan_into(job, _Tails(tails=tails, **where), tiles - 1, on_pairs, None, crossing, False, THREADS)

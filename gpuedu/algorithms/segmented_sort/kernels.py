@@ -9,6 +9,7 @@ from gpuedu.algorithms.merge_sort.threads import (
     insertion_sort,
     merge_path,
     merge_runs,
+    merge_step,
     sort_registers,
     sort_stretch,
 )
@@ -32,10 +33,9 @@ def sort_segments_kernel(
     tile: Tile, items: Items, n: int, offsets: Items, firsts: Items, step: int, short: int, less: Routine,
     out: Items, disagreed: Items,
 ) -> None:  # fmt: skip
-    """As the merge sort's first stage, but each merge takes only the segment that lies across its two runs."""
+    """As the merge sort's first stage, but each segment has its own merges, and only as many as it needs."""
     staged = shared(items, tile.runs)
     starts = shared(int32, tile.threads)
-    begins, ends = shared(int32, tile.threads), shared(int32, tile.threads)  # of each thread's first segment
     t, number = cuda.threadIdx.x, cuda.blockIdx.x
     start = tile_start(n, offsets, firsts, step, short, number)
     count = int32(tile_start(n, offsets, firsts, step, short, number + 1) - start)
@@ -48,24 +48,29 @@ def sort_segments_kernel(
         staged[i * tile.threads + t] = mine[i]
     cuda.syncthreads()
 
-    # Find where segments start in this thread's stretch.
+    # Find where segments start in this thread's stretch. Its first segment is the head, and its last the tail.
     first = int32(t * tile.per_thread)
-    stop, walls = int32(min(first + tile.per_thread, count)), int32(0)
+    stop, walls, longest = int32(min(first + tile.per_thread, count)), int32(0), int32(0)
+    head = tail = first, first
     if first < count:
         high = firsts[number + 1]
         k = segment_of(offsets, start + first, firsts[number], high)
-        end = max(offset_in_tile(offsets, k + 1, start, count), int32(first + 1))
-        begins[t], ends[t] = offset_in_tile(offsets, k, start, count), end
-        while end < stop:
-            walls = int32(walls | 1 << (end - first))
-            k = next_segment(offsets, start + end, k, high)
-            end = max(offset_in_tile(offsets, k + 1, start, count), int32(end + 1))
+        head = tail = _span(offsets, k, start, count, first)
+        longest = int32(min(head[1], stop) - first)
+        while tail[1] < stop:
+            wall = tail[1]
+            k = next_segment(offsets, start + wall, k, high)
+            tail = wall, _span(offsets, k, start, count, wall)[1]
+            walls, longest = (
+                int32(walls | 1 << (wall - first)),
+                max(longest, int32(min(tail[1], stop) - wall)),
+            )
 
     # Sort the stretch, between those walls.
     if first + tile.per_thread <= count:
         for i in unroll(tile.per_thread):
             mine[i] = staged[first + i]
-        sort_registers(tile, mine, less, walls)
+        sort_registers(tile, mine, less, walls, longest)
         for i in unroll(tile.per_thread):
             staged[first + i] = mine[i]
     else:
@@ -75,23 +80,69 @@ def sort_segments_kernel(
                 insertion_sort(staged, begin, i, less)
                 begin = int32(i)
 
-    team = int32(1)  # threads whose items are one run
-    while team * tile.per_thread < count:
-        cuda.syncthreads()
-        leader = int32(t & -(2 * team))
-        a = b = end = int32((leader + team) * tile.per_thread)
-        if b < count and begins[leader + team] < b:
-            a = max(begins[leader + team], int32(leader * tile.per_thread))
-            end = min(ends[leader + team], int32(b + team * tile.per_thread), count)
-            if end - a <= tile.per_thread // 2:  # too few items to be worth a merge
-                if t == leader:
-                    insertion_sort(staged, a, end, less)
-                a = end = b
-        block_merge(
-            tile, staged, a, b, end, int32(a + (t - leader) * tile.per_thread), starts, less, disagreed
-        )
+    team = int32(1)  # threads whose items of a segment are one run
+    while merge_segments(
+        tile, staged, _runs(tile, head, team), _runs(tile, tail, team), starts, less, disagreed
+    ):
         team = int32(2 * team)
     store_tile(tile, staged, count, out, start)
+
+
+def _span(offsets: Items, k: int, start: int, count: int, inside: int) -> tuple[int, int]:
+    """Where segment k begins and ends in the tile. Whatever the offsets are, it holds the place `inside`."""
+    begin, end = offset_in_tile(offsets, k, start, count), offset_in_tile(offsets, k + 1, start, count)
+    return min(max(begin, int32(0)), inside), min(max(end, int32(inside + 1)), count)
+
+
+def _runs(tile: Tile, span: tuple[int, int], team: int) -> tuple[int, int, int]:
+    """The two runs of a segment that this thread helps to merge. Teams count from the segment's first thread."""
+    begin, end = span
+    lowest = int32((begin & 0xFFFF) // tile.per_thread)
+    a = int32((lowest + ((cuda.threadIdx.x - lowest) & -(2 * team))) * tile.per_thread)
+    run = int32(team * tile.per_thread)
+    return max(a, begin), min(int32(a + run), end), min(int32(a + 2 * run), end)
+
+
+def merge_segments(
+    tile: Tile, staged: Items, head: tuple[int, int, int], tail: tuple[int, int, int], starts: Items, less: Routine,
+    disagreed: Items,
+) -> bool:  # fmt: skip
+    """One round, in which each thread makes the outputs of its own stretch. False if no segment needed it.
+
+    A thread goes on with the merge of its head's runs, and then starts that of its tail's, if that is another.
+    """
+    t = cuda.threadIdx.x
+    first, (a, b, end) = int32(t * tile.per_thread), head
+    busy = b < end or tail[1] < tail[2]
+    if not cuda.syncthreads_or(int32(busy)):
+        return False
+    mine = registers(staged, tile.per_thread)
+    head_stop, tail_start = int32(end - first), int32(tail[0] - first if tail[0] > first else tile.per_thread)
+    i = int32(0)
+    if busy:
+        i = int32(a + merge_path(staged, a, b, end, int32(first - a), less, int32))
+        starts[t], j = i, int32(b + first - i)
+        left, right = staged[min(i, int32(end - 1))], staged[min(j, int32(end - 1))]
+        for k in unroll(tile.per_thread):
+            if int32(k) == tail_start:
+                i, b, end = tail
+                j, left, right = b, staged[i], staged[min(b, int32(end - 1))]
+            mine[k], i, j, left, right = merge_step(staged, i, b, j, end, left, right, less)
+    cuda.syncthreads()  # every thread has read its items before any is overwritten
+    if busy:
+        own = _lowest_bits(tile, head_stop) | (
+            _lowest_bits(tile, int32(end - first)) & ~_lowest_bits(tile, tail_start)
+        )
+        for k in unroll(tile.per_thread):
+            if int32(own & (1 << k)) != int32(0):
+                staged[first + k] = mine[k]
+        if first + tile.per_thread < end and b < end and i != starts[t + 1]:
+            atomic_store(disagreed, 0, 1)
+    return True
+
+
+def _lowest_bits(tile: Tile, count: int) -> int:
+    return int32((1 << min(count, int32(tile.per_thread))) - 1)
 
 
 def sort_segments_loop(

@@ -18,7 +18,7 @@ from gpuedu.runtime.indexing import index_dtype
 from gpuedu.runtime.inputs import take_row
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.orders import default_less
-from gpuedu.runtime.replay import replayed
+from gpuedu.runtime.replay import replayed_at_any_size
 from gpuedu.runtime.segments import LONG, UNSOUND, answering, first_empty, read_offsets, survey
 from gpuedu.runtime.sequences import converted, indices, sliced
 from gpuedu.runtime.sorting import Arguments, Sorting
@@ -34,7 +34,7 @@ class _WithinSegments(Fused):
         return bool(self.ordering(a, b)) if a[-1] == b[-1] else bool(a[-1] < b[-1])
 
 
-@replayed
+@replayed_at_any_size
 def segmented_sort(
     keys: ArrayLike,
     offsets: ArrayLike,
@@ -128,7 +128,7 @@ def _sort_by_tiles(
         rounds = int(np.flatnonzero(notes)[-1]) - LONG + 1
 
     firsts, notes = survey(job, offsets, count, n, step, answering(True), short)
-    job.check_notes(notes, read_notes)
+    job.check_notes(notes, read_notes, early=True)
     here, there = sorting.result_and_spare()
     disagreed = (
         job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed", True)

@@ -1,0 +1,85 @@
+"""A rider is a little work that needs no launch of its own: the next launch gets some extra blocks for it.
+
+A launch costs as much as a GPU's pass over a million items, so that is how a law's trial comes almost free.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuedu.engines.engine import Engine, KernelAndLoop
+from gpuedu.engines.vocabulary import cuda
+from gpuedu.interfaces import Items
+from gpuedu.operators.functions import Routine
+from gpuedu.runtime.tiles import Tile, Tiling, tile_count
+
+
+class TakesRiders(KernelAndLoop):
+    """A stage whose kernel never asks how many blocks there are, so that a launch may have more."""
+
+
+def _nothing(tile: Tiling) -> None:
+    """The stage of a rider that has to go alone."""
+
+
+ALONE, _TILE = TakesRiders(_nothing, _nothing), Tile.of(128, 1)
+LOOKS = 200  # about 20 microseconds
+
+
+@cache
+def carrying(step: KernelAndLoop) -> KernelAndLoop:
+    """A stage that runs `step` in its first `blocks` blocks, and `work(k)` for each k below `count` in the others.
+
+    Each of those others sets its entry of `done` once the host can see all that it wrote.
+    """
+    kernel, loop = step
+
+    def carrying_kernel(
+        tile: Tiling, blocks: int, count: int, work: Routine, done: Items, *args: Any
+    ) -> None:
+        extra = cuda.blockIdx.x - blocks
+        if extra < 0:
+            kernel(tile, *args)
+            return
+        if extra * tile.threads + cuda.threadIdx.x < count:
+            work(extra * tile.threads + cuda.threadIdx.x)
+        cuda.syncthreads()
+        if cuda.threadIdx.x == 0:
+            cuda.threadfence_system()
+            done[extra] = True
+
+    def carrying_loop(tile: Tiling, blocks: int, count: int, work: Routine, done: Items, *args: Any) -> None:
+        loop(tile, *args)
+        for k in range(count):
+            work(k)
+            done[k // tile.threads] = True
+
+    for own, inner in ((carrying_kernel, kernel), (carrying_loop, loop)):
+        own.__qualname__ += f".{inner.__module__}.{inner.__qualname__}"  # which names its code on disk
+    return KernelAndLoop(carrying_kernel, carrying_loop)
+
+
+class Rider(NamedTuple):
+    """`work(k)` for each k below `count`. It must not depend on the launch that takes it."""
+
+    count: int  # type: ignore[assignment]
+    work: Routine
+
+    def go(
+        self, engine: Engine, step: KernelAndLoop = ALONE, blocks: int = 0, tile: Tiling = _TILE, args: Sequence[Any] = ()
+    ) -> Callable[[], None]:  # fmt: skip
+        """Launch a stage that takes riders, with this one. Returns a function that waits for the rider alone."""
+        extra = tile_count(self.count, tile.threads)
+        done = engine.small(extra, np.dtype(bool), "done")
+        engine.launch(carrying(step), blocks + extra, tile, (blocks, *self, done, *args))
+        return partial(_watch, done.owner, engine)
+
+
+def _watch(done: np.ndarray, engine: Engine) -> None:
+    """Watching memory is quicker than asking the driver. If the GPU is busy with earlier work, ask after all."""
+    for _ in range(LOOKS):
+        if 0 not in done.tobytes():
+            return
+    engine.wait()
