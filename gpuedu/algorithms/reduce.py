@@ -110,8 +110,8 @@ def reduce_all(
     """Reduce rounds of tiles until one total is left, and bring that to the host."""
     item_bytes = packed_size(op.dtype)
     width = max(1, WIDEST_ACCESS // op.dtype.itemsize)
-    # Shared memory is taken from the cache that holds the loads in flight, so use no more than 16 KiB.
-    tile = choose_tile(size, item_bytes, item_bytes, max(1, min(15, 60 // item_bytes)), width)
+    # Shared memory is taken from the cache that holds the loads in flight, so use no more than 18 KiB.
+    tile = choose_tile(size, item_bytes, item_bytes, max(1, min(17, 68 // item_bytes)), width)
     round_number = 0
     while n > 1 or not round_number:
         tiles, round_number = tile_count(n, tile.size), round_number + 1
@@ -151,9 +151,13 @@ def reduce_tiles_kernel(tile: Tile, items: Items, n: int, op: Routine, totals: I
             runs[run] = fold_unrolled(items, start + run * tile.width, tile.width, op)
     else:
         whole = int32(count // tile.width)
-        for run in range(t, whole, tile.threads):
-            runs[run] = fold_unrolled(items, start + run * tile.width, tile.width, op)
-        if whole < run_count and t == tile.threads - 1:
+        if whole > tile.threads:  # reading the last run over again is quicker than guarding each read
+            for row in unroll(tile.per_thread):
+                run = row * tile.threads + t
+                runs[run] = fold_unrolled(items, start + min(run, whole - 1) * tile.width, tile.width, op)
+        elif t < whole:
+            runs[t] = fold_unrolled(items, start + t * tile.width, tile.width, op)
+        if whole < run_count and t == whole % tile.threads:
             runs[whole] = fold(items, start + whole * tile.width, start + count, op)
     cuda.syncthreads()
 

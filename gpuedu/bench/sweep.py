@@ -20,11 +20,19 @@ ALGORITHMS: dict[str, Any] = {
     "radix sort": lambda x, values=None: ge.radix_sort(x, values=values),
 }
 SORTS = ("merge sort", "radix sort")
+TARGETS = {  # by the algorithm and the last word of a row
+    ("reduce", "int16"): 0.95,
+    ("reduce", "int64"): 0.95,
+    ("scan", "int16"): 1.0,
+    ("radix sort", "pairs"): 1.0,
+    ("radix sort", "equal"): 1.0,
+}
 
 
 def _row(name: str, what: str, x: Any, *values: Any) -> Iterator[Result]:
     peer = cub.prepared(f"{name.split()[0]}_{'pairs' if values else x.dtype}", x, *values)
-    yield from race(f"{name}, {what}", lambda: ALGORITHMS[name](x, *values), {"CUB": peer})
+    targets = {"CUB": TARGETS[row]} if (row := (name, what.split()[-1])) in TARGETS else None
+    yield from race(f"{name}, {what}", lambda: ALGORITHMS[name](x, *values), {"CUB": peer}, targets)
 
 
 def run(quick: bool) -> Iterator[Result]:

@@ -39,6 +39,7 @@ class Gpu(Engine):
         self._device = self._cuda.runtime.getDevice()
         self._cuda.runtime.setDevice(self._device)  # which a new thread must do before it calls the driver
         self.stream = self._cuda.get_current_stream()
+        self._pinned: list[Any] = []
         self.script = script = writing.get()
         if script is not None:
             script.whole &= script.engine is None
@@ -77,6 +78,9 @@ class Gpu(Engine):
     def small(self, count: int, dtype: np.dtype, name: str) -> Buffer:
         # Pinned host memory: a kernel writes straight to it, which saves a copy and its wait.
         memory = self._cuda.alloc_pinned_memory(count * dtype.itemsize or 1)
+        self._pinned.append(
+            memory
+        )  # the pool would hand it out again at once, with launches still to write it
         array = np.frombuffer(memory, dtype, count)
         self.on_host(partial(array.view(np.uint8).fill, 0))
         return Buffer(memory.ptr, (count,), (dtype.itemsize,), dtype, array, array)

@@ -48,6 +48,7 @@ class Script:
         self._given = len(arrays)
         self._memory = [self._symbolic(array, f"n{number}") for number, array in enumerate(arrays)]
         self._allocations: dict[int, tuple[Any, bool]] = {}
+        self._found: object = None
         self._steps: list[str] = []
         self._last_steps: list[str] = []  # those of the host, after all that the GPU does
         self._names: dict[str, Any] = {"MISFIT": MISFIT, "refuse": driver.refuse, "own_copy": own_copy}
@@ -100,12 +101,21 @@ class Script:
         self._last_steps.append(f"if (found := {self._named('step', step)}()) is not None: result = found")
         self.in_host_step = True
         try:
-            return step()
+            found = step()
         finally:
             self.in_host_step = False
+        self._found = self._found if found is None else found
+        return found
 
-    def close(self, results: Sequence[Any]) -> None:
-        """Note which allocation each of these CuPy arrays is, make `play`, and let go of all the memory."""
+    def close(self, result: object) -> None:
+        """Make `play`, and let go of all the memory.
+
+        It can return the same `result` only if that is None, what a host step found, or arrays allocated here.
+        """
+        results: Any = () if result is None or result is self._found else result
+        results = results if isinstance(results, tuple) else (results,)
+        if any(type(array).__module__ != "cupy" for array in results):
+            self.whole, results = False, ()
         numbers = {self._memory[number].pointer: number for number in self._allocations}
         made = {numbers.get(array.data.ptr, -1): array for array in results}
         self.whole &= self.engine is not None and -1 not in made and len(made) == len(results)
@@ -136,8 +146,8 @@ class Script:
             f"return {'made' if made else 'result'}",
         ]
         given = ", ".join(f"p{number}, n{number}" for number in range(self._given))
-        self.source = "\n    ".join([f"def play(stream, {given}):", *lines])
-        exec(compile(self.source, "<a replayed call>", "exec"), self._names)
+        source = "\n    ".join([f"def play(stream, {given}):", *lines])
+        exec(compile(source, "<a replayed call>", "exec"), self._names)
         self.play = self._names.pop("play")
 
     def _allocating(self, made: dict[int, Any]) -> list[str]:

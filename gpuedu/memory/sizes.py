@@ -29,7 +29,7 @@ class Formulas:
 
 
 class Size:
-    """An integer that is the variable `name` in some `formulas`. It is no subclass of int, which could escape unseen."""
+    """An integer that is the variable `name` in some `formulas`. A subclass of int could escape unseen."""
 
     __slots__ = ("formulas", "name", "value")
 

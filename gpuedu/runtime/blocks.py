@@ -6,16 +6,22 @@ from gpuedu.operators.functions import Routine
 from gpuedu.runtime.tiles import Tiling, WideTiling
 
 
-def in_tile(tile: Tiling, row: int) -> bool:
-    """Whether a full tile has an item for this thread in a row. The compiler knows for all rows but the last."""
-    return (row + 1) * tile.threads <= tile.size or cuda.threadIdx.x < tile.size - row * tile.threads
+def rows_of(tile: WideTiling) -> int:
+    """How many runs of `width` items each thread moves, at most."""
+    return (tile.size + tile.threads * tile.width - 1) // (tile.threads * tile.width)
+
+
+def in_tile(tile: WideTiling, row: int) -> bool:
+    """Whether a full tile has a run for this thread in a row. The compiler knows for all rows but the last."""
+    runs = tile.size // tile.width
+    return (row + 1) * tile.threads <= runs or cuda.threadIdx.x < runs - row * tile.threads
 
 
 def load_tile(tile: WideTiling, items: Items, start: int, count: int, staged: Items) -> None:
     """Copy `count` items into shared memory. Neighbouring threads read neighbouring runs of `width` items."""
     t = cuda.threadIdx.x
     if count == tile.size:
-        for k in unroll(tile.per_thread):
+        for k in unroll(rows_of(tile)):
             if in_tile(tile, k):
                 i = (k * tile.threads + t) * tile.width
                 for j in unroll(tile.width):
@@ -40,7 +46,7 @@ def store_tile(tile: WideTiling, staged: Items, count: int, out: Items, start: i
     t = cuda.threadIdx.x
     cuda.syncthreads()
     if count == tile.size:
-        for k in unroll(tile.per_thread):
+        for k in unroll(rows_of(tile)):
             if in_tile(tile, k):
                 i = (k * tile.threads + t) * tile.width
                 for j in unroll(tile.width):

@@ -61,8 +61,7 @@ class _Kind:
             result = call()
         finally:
             writing.reset(token)
-        members = result if isinstance(result, tuple) else (result,)
-        script.close(members if out is None and type(members[0]).__module__ == "cupy" else ())
+        script.close(result if out is None else None)
         kind = self
         if self.any_size and (script.formulas.exact or not script.whole or len(self.scripts) == MOST_SCRIPTS):
             self.split, self.scripts = True, []
@@ -123,7 +122,10 @@ def _parts(value: Item) -> tuple[Any, ...] | None:
 
 
 def replayed(algorithm: Callable[Arguments, Any], any_size: bool = False) -> Callable[Arguments, Any]:
-    """Write a script on the second call of a kind, and play it from the third on."""
+    """Write a script on the second call of a kind, and play it from the third on.
+
+    With `any_size`, it is also played for lengths that have not been seen, and the plan may get a `Size` for one.
+    """
 
     @wraps(algorithm)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
@@ -174,5 +176,5 @@ def replayed(algorithm: Callable[Arguments, Any], any_size: bool = False) -> Cal
 
 
 def replayed_at_any_size(algorithm: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
-    """`replayed`, also for lengths that have not been seen. The plan may get a `Size` in place of a length."""
+    """`replayed` with `any_size`, as a decorator."""
     return replayed(algorithm, any_size=True)

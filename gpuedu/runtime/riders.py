@@ -1,6 +1,6 @@
 """A rider is a little work that needs no launch of its own: the next launch gets some extra blocks for it.
 
-A launch costs as much as a GPU's pass over a million items, so that is how a law's trial comes almost free.
+A launch costs as much as a GPU's pass over millions of items, so this makes the trial of a law almost free.
 """
 
 from collections.abc import Callable, Sequence
@@ -68,7 +68,8 @@ class Rider(NamedTuple):
     work: Routine
 
     def go(
-        self, engine: Engine, step: KernelAndLoop = ALONE, blocks: int = 0, tile: Tiling = _TILE, args: Sequence[Any] = ()
+        self, engine: Engine, step: KernelAndLoop = ALONE, blocks: int = 0, tile: Tiling = _TILE,
+        args: Sequence[Any] = (),
     ) -> Callable[[], None]:  # fmt: skip
         """Launch a stage that takes riders, with this one. Returns a function that waits for the rider alone."""
         extra = tile_count(self.count, tile.threads)

@@ -35,7 +35,10 @@ class WideTiling(Tiling, Protocol):
 
 
 class Tile(NamedTuple):
-    """Constants that are compiled into a kernel. A thread takes `per_thread` runs of `width` items."""
+    """Constants that are compiled into a kernel.
+
+    A thread takes `per_thread` runs of the tile, and one of its loads or stores moves `width` items.
+    """
 
     size: int
     threads: int
@@ -102,14 +105,19 @@ def choose_tile(
     )
 
 
-def wide_tile(dtype: np.dtype, most_bytes: int, thread_bytes: int, *sequences: Items) -> Tile:
-    """A default tile in which a thread holds up to `most_bytes`, and moves 16 at a time if the sequences allow."""
+def access_width(dtype: np.dtype, *sequences: Items) -> int:
+    """How many items of these sequences one load or store can move."""
     item_bytes = packed_size(dtype)
     dense = all(
         isinstance(own, Buffer) and own.steps == (item_bytes,) and own.alignment == WIDEST_ACCESS
         for own in sequences
     )
-    width = WIDEST_ACCESS // item_bytes if dense and item_bytes in (1, 2, 4, 8) else 1
+    return WIDEST_ACCESS // item_bytes if dense and item_bytes in (1, 2, 4, 8) else 1
+
+
+def wide_tile(dtype: np.dtype, most_bytes: int, thread_bytes: int, *sequences: Items) -> Tile:
+    """A default tile in which a thread holds up to `most_bytes`, and moves 16 at a time if the sequences allow."""
+    item_bytes, width = packed_size(dtype), access_width(dtype, *sequences)
     most = max(1, min(31, most_bytes // (item_bytes * width)))
     tile = choose_tile(None, item_bytes * width, thread_bytes, most, width)
     return tile._replace(resident=6 if width > 1 else 0)

@@ -97,3 +97,8 @@ def composed(maps, scale=1, shift=0):
         scale, shift = scale * a % 2**32, (shift * a + b) % 2**32
         running.append((scale, shift))
     return np.array(running, AFFINE)
+
+
+def erratic(a, b):
+    """No order at all."""
+    return (a * 7919 + b * 104729) % 5 < 2

@@ -1,6 +1,7 @@
 """From the third call of a kind on, a script stands in for the plan. Nothing but the time may change."""
 
 import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -139,6 +140,27 @@ def test_lazy_sequences_and_pairs_keep_their_own_lengths(xp, plays):
         ge.radix_sort(x, values=xp.asarray(np.arange(n)))
     with pytest.raises(ValueError, match="902 keys and 901 values"):
         ge.radix_sort(x, values=xp.asarray(np.arange(901)))
+
+
+@pytest.mark.parametrize("xp", ["stand-in"], indirect=True)
+def test_pinned_memory_is_not_given_back_before_the_call_ends(xp, monkeypatch):
+    """A launch may still be about to write it."""
+    given, allocate = [], xp.cuda.alloc_pinned_memory
+
+    def watching(size):
+        assert all(earlier() is not None for earlier in given)
+        given.append(weakref.ref(memory := allocate(size)))
+        return memory
+
+    monkeypatch.setattr(xp.cuda, "alloc_pinned_memory", watching)
+    monkeypatch.setattr(replay, "_kinds", {})
+    ge.segmented_sort(xp.asarray(integers(900)), xp.asarray([0, 400, 900]), lambda a, b: a < b)
+    assert len(given) == 4
+
+
+def test_a_result_that_no_launch_made_is_not_lost(xp, plays):
+    nothing = xp.asarray(np.zeros(0, "i4"))
+    assert [(ge.reduce(nothing, add, 7), ge.reduce(nothing, np.multiply)) for _ in range(4)] == [(7, 1)] * 4
 
 
 def test_what_differs_is_never_replayed(xp, plays):

@@ -1,12 +1,16 @@
 """Segmented reduce and sort with the default tile, where segments of every length meet the tiles' edges."""
 
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import gpuedu as ge
-from tests.algorithms.samples import affine_maps, assert_same, compose, integers
+from gpuedu.algorithms.merge_sort import plan as merge_plan
+from gpuedu.algorithms.segmented_sort import plan
+from gpuedu.runtime.tiles import Tile
+from tests.algorithms.samples import affine_maps, assert_same, compose, erratic, integers
 
 
 def offsets_for(n, seed):
@@ -48,6 +52,21 @@ def test_sort_is_stable_inside_each_segment(engine):
         assert_same(ge.segmented_sort(keys, offsets, lambda a, b: a % 10 < b % 10), keys[order])
 
 
+@pytest.mark.parametrize("spare", [0, 2])
+def test_sort_with_a_tile_in_miniature(engine, monkeypatch, spare):
+    monkeypatch.setattr(plan, "merge_tile", lambda *_, **__: Tile.of(12, 5)._replace(size=5 * (12 - spare)))
+    keys, rng = integers(400, 1000), np.random.default_rng(0)
+    for longest in (3, 7, 12, 40, 200):
+        offsets = np.minimum(np.cumsum([0, *rng.integers(0, longest, 1200 // longest), 400]), 400)
+        order = np.lexsort((keys % 10, np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))))
+        assert_same(ge.segmented_sort(keys, offsets, lambda a, b: a % 10 < b % 10), keys[order])
+        # Unchecked, items may be lost, but none is made up; and the simulator sees no access out of bounds.
+        assert set(ge.segmented_sort(keys + 1, offsets, erratic, check=False)) <= set(keys + 1)
+        with monkeypatch.context() as patch, suppress(ge.LawError):
+            patch.setattr(merge_plan, "require_order", lambda *_: None)
+            assert sorted(ge.segmented_sort(np.arange(400), offsets, erratic)) == list(range(400))
+
+
 def test_sort_with_values_into_a_lazy_output(compiled):
     n, keys = 50_000, integers(50_000, 9)
     offsets, out = offsets_for(n, 3), (np.zeros(n, "i4"), np.zeros(n, "i8"))
@@ -68,6 +87,15 @@ def test_wild_offsets_are_refused_and_write_nothing(compiled):
             with pytest.raises(ValueError, match="offsets must rise"):
                 ge.segmented_sort(x, offsets, out=target)
         assert not out.any()
+
+
+@pytest.mark.parametrize("length", [1, 8, 23, 24, 64, 1000, 100_000])
+@pytest.mark.gpu
+def test_a_large_sort_of_even_segments(length):
+    keys = integers(3_000_001, 1000)
+    order = np.lexsort((keys % 10, np.arange(len(keys)) // length))
+    offsets = np.r_[0 : len(keys) : length, len(keys)]
+    assert_same(ge.segmented_sort(keys, offsets, lambda a, b: a % 10 < b % 10, engine="cuda"), keys[order])
 
 
 def test_a_broken_comparator_that_the_sample_misses_loses_nothing(compiled):

@@ -6,7 +6,16 @@ import pytest
 import gpuedu as ge
 from gpuedu.algorithms.merge_sort import plan
 from gpuedu.runtime.tiles import Tile
-from tests.algorithms.samples import NUMBERS, SIZES, TILE, assert_same, awkward, integers, stable_order
+from tests.algorithms.samples import (
+    NUMBERS,
+    SIZES,
+    TILE,
+    assert_same,
+    awkward,
+    erratic,
+    integers,
+    stable_order,
+)
 
 
 @pytest.fixture(params=["merge", "radix"])
@@ -110,11 +119,6 @@ def test_four_way_rounds(engine, four_way):
         for shaped in (keys, np.sort(keys), np.sort(keys)[::-1].copy(), keys * 0):
             check(ge.merge_sort, shaped)
     assert [s.kind for s in ge.trace(ge.merge_sort, keys).stages].count("four-way partition") == 3
-
-
-def erratic(a, b):
-    """No order at all."""
-    return (a * 7919 + b * 104729) % 5 < 2
 
 
 @pytest.mark.parametrize("ways", [2, 4])

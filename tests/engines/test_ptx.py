@@ -103,16 +103,16 @@ def test_every_kernel_fits_every_card(monkeypatch, capfd):
             )
 
 
-@pytest.mark.parametrize(("keys", "values"), [("i1", "i1"), ("f4", None), ("i4", "i4"), ("f8", "f8")])
+@pytest.mark.parametrize(("keys", "values"), [("i1", "i1"), ("f4", None), ("i4", "i4"), ("f8", None)])
 def test_a_roomy_radix_tile_asks_for_its_shared_memory_at_launch(ptx, monkeypatch, capfd, keys, values):
     monkeypatch.setattr(radix_plan, "LARGE", 0)
-    monkeypatch.setattr(cpu.Cpu, "shared_bytes", 2 * radix_plan.ROOMY)
+    monkeypatch.setattr(cpu.Cpu, "shared_bytes", 2 * radix_plan.ROOMY_BYTES)
     ge.radix_sort(np.zeros(6000, keys), values=values and np.zeros(6000, values), bits=(0, 8))
     text = ptx[radix_plan.SCATTER.kernel]
     code, report = jit.machine_code(text, (8, 0), "-verbose")
     declared = int(re.search(r"(\d+) bytes smem", report + capfd.readouterr().err)[1])
     at_launch = int(driver.packed(text, code).split()[1])
-    assert declared <= MOST_SHARED and declared + at_launch <= radix_plan.ROOMY
+    assert declared <= MOST_SHARED and declared + at_launch <= radix_plan.ROOMY_BYTES
     assert bool(at_launch) == (keys != "i1")
 
 

@@ -76,11 +76,13 @@ def find_shares(tile: Tile, cuts: Items, n: int, width: int, number: int, shifts
     is_last = (number + 1) * tile.size >= run_start(tile, n, width, number, 4)
     filled, agree = int32(0), True
     for r in unroll(4):
-        first = cuts[4 * number + r]
-        stop = run_start(tile, n, width, number, r + 1) if is_last else int64(cuts[4 * number + 4 + r])
+        first = as_wide_as(cuts, cuts[4 * number + r])
+        stop = as_wide_as(
+            cuts, run_start(tile, n, width, number, r + 1) if is_last else cuts[4 * number + 4 + r]
+        )
         agree &= stop >= first
         shifts[r] = first - filled
-        filled = int32(min(filled + max(stop - first, 0), count))
+        filled = int32(filled + min(max(as_wide_as(cuts, stop - first), int32(0)), int32(count - filled)))
         ends[r] = filled
     return agree
 
@@ -89,7 +91,7 @@ def merge_four_kernel(
     tile: Tile, items: Items, n: int, width: int, less: Routine, cuts: Items, out: Items, disagreed: Items
 ) -> None:
     """A block makes one tile of the output, from its share of four runs."""
-    staged = shared(items, tile.size)
+    staged = shared(items, tile.runs)
     starts = shared(int32, tile.threads)
     shifts, ends = shared(cuts, 4), shared(int32, 4)
     t = cuda.threadIdx.x

@@ -2,6 +2,7 @@
 
 from gpuedu.algorithms.merge_sort.threads import (
     cut_for_tile,
+    has_spare_thread,
     insertion_sort,
     merge_into_registers,
     merge_path,
@@ -21,12 +22,13 @@ from gpuedu.runtime.tiles import Tile
 
 def sort_tiles_kernel(tile: Tile, items: Items, n: int, less: Routine, out: Items, disagreed: Items) -> None:
     """A block sorts a tile: each thread a few items in its registers, then pairs of runs in shared memory."""
-    staged = shared(items, tile.size)
+    staged = shared(items, tile.runs)
     starts = shared(int32, tile.threads)
     t = cuda.threadIdx.x
     start = cuda.blockIdx.x * tile.size
     count = int32(min(tile.size, n - start))
     load_tile(tile, items, start, count, staged)
+    fill_spare(tile, items, start, staged, count)
 
     first = int32(t * tile.per_thread)
     if first + tile.per_thread <= count:
@@ -93,11 +95,17 @@ def merge_loop(
 # The parts of a merge that a whole block does together. Every thread of the block must make each call.
 
 
+def fill_spare(tile: Tile, items: Items, i: int, staged: Items, count: int) -> None:
+    """If there is room, put copies of `items[i]` after the tile's items, so that a merge need not guard its reads."""
+    if has_spare_thread(tile) and cuda.threadIdx.x < tile.per_thread:
+        staged[count + cuda.threadIdx.x] = items[i]
+
+
 def merge_share(
     tile: Tile, items: Items, n: int, width: int, less: Routine, cuts: Items, at: int, out: Items, disagreed: Items
 ) -> None:  # fmt: skip
     """Make this block's tile of the output, which lies between `cuts[at]` and the next cut."""
-    staged = shared(items, tile.size)
+    staged = shared(items, tile.runs)
     starts = shared(int32, tile.threads)
     t = cuda.threadIdx.x
     shifts, ends = shared(cuts, 2), shared(int32, 2)
@@ -133,6 +141,7 @@ def load_shares(tile: Tile, items: Items, runs: int, shifts: Items, ends: Items,
                     staged[i + k * team] = mine[k]
             i = int32(i + tile.per_thread * team)
         r = int32(r + tile.threads)  # only a block of fewer threads than runs goes round again
+    fill_spare(tile, items, shifts[runs - 1] + ends[runs - 1] - 1, staged, ends[runs - 1])
     cuda.syncthreads()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from inspect import CO_VARARGS
 from types import FunctionType
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from gpuedu.algorithms.merge_sort.four_way import MERGE_FOUR, PARTITION_FOUR
 from gpuedu.algorithms.merge_sort.kernels import MERGE, PARTITION, SORT_TILES
 from gpuedu.algorithms.merge_sort.one_launch import CUT_AND_MERGE
+from gpuedu.algorithms.merge_sort.threads import has_spare_thread
 from gpuedu.interfaces import Array, ArrayLike, Comparator, Item, Items, UnaryOp
 from gpuedu.memory.buffers import Buffer
 from gpuedu.memory.items import packed_size
@@ -23,7 +25,7 @@ from gpuedu.runtime.orders import default_less
 from gpuedu.runtime.replay import replayed_at_any_size
 from gpuedu.runtime.sequences import Sequence
 from gpuedu.runtime.sorting import Arguments, Sorting
-from gpuedu.runtime.tiles import REGISTERS, Tile, checked_size, choose_tile, tile_count
+from gpuedu.runtime.tiles import REGISTERS, Tile, access_width, checked_size, choose_tile, tile_count
 
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
 LARGE = 2**21  # items; a larger sort merges four runs a round, unless it is given a tile
@@ -167,13 +169,11 @@ def sort(sorting: Sorting, ordering: Fused, suspect: Operator | None, size: int 
     less = Routine(ordering, (items.dtype, items.dtype), _BOOL)
     tile = merge_tile(size, packed_size(items.dtype), n)
     tiles = tile_count(n, tile.size)
-    ways = 4 if tile.size <= tile.runs - tile.per_thread else 2
+    ways = 4 if has_spare_thread(tile) else 2
     partition, merge = (PARTITION, MERGE) if ways == 2 else (PARTITION_FOUR, MERGE_FOUR)
     rounds = next(count for count in range(64) if ways**count >= tiles)
     destinations = sorting.destinations(1 + rounds)
-    disagreed = (
-        job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed", True)
-    )
+    disagreed = disagreement_flag(job, suspect)
     sorting.record("input", "input")
 
     def record(name: str, kind: str, items: Items, run: int) -> None:
@@ -182,12 +182,14 @@ def sort(sorting: Sorting, ordering: Fused, suspect: Operator | None, size: int 
             sorting.record(name, kind, ties, tile=tile.size, run=run, shape=tile)
 
     out = next(destinations)
+    if ways == 4:
+        job.send_rider()  # a large tile's kernel has no registers to spare for it
     job.launch(SORT_TILES, tiles, tile, items, n, less, out, disagreed)
     record("sort each tile", "sort tiles", out, tile.size)
 
     in_one_launch = ways == 2 and size is None and not job.recorder
     cuts = job.empty(0 if in_one_launch else tiles if ways == 2 else 4 * tiles, index_dtype(2 * n), "cuts")
-    cutters = tile._replace(threads=min(tile.threads, 32))
+    cutters = tile._replace(threads=min(tile.threads, 16))
     width = 1  # tiles in a sorted run
     for number in range(1, rounds + 1):
         items, out, run = out, next(destinations), width * tile.size
@@ -197,13 +199,21 @@ def sort(sorting: Sorting, ordering: Fused, suspect: Operator | None, size: int 
             job.launch(partition, tile_count(tiles, cutters.threads), cutters, items, n, width, less, cuts)
             kind = "partition" if ways == 2 else "four-way partition"
             job.record(f"round {number}: {kind}", kind, {"cuts": (cuts, cuts.size)}, tile=tile.size, run=run)
-            job.launch(merge, tiles, tile, items, n, width, less, cuts, out, disagreed)
+            stores = math.gcd(tile.size, access_width(out.dtype, out)) if ways == 4 else 1
+            job.launch(merge, tiles, tile._replace(width=stores), items, n, width, less, cuts, out, disagreed)
         record(f"round {number}: merge", "merge", out, ways * run)
         width *= ways
 
     if suspect:
         require_agreement(sorting, disagreed, suspect)
     return sorting.finish()
+
+
+def disagreement_flag(job: Job, suspect: Operator | None) -> Buffer:
+    """Where a merge notes that two cuts contradict each other. With no `suspect`, the host never looks."""
+    if suspect or not job.engine.on_gpu:
+        return job.engine.small(1, _INT64, "disagreed")
+    return job.empty(1, _INT64, "disagreed")
 
 
 def require_agreement(sorting: Sorting, disagreed: Buffer, suspect: Operator) -> None:

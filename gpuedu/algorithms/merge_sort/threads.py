@@ -86,8 +86,13 @@ def insertion_sort(items: Items, start: int, stop: int, less: Routine) -> None:
         items[at] = item
 
 
+def has_spare_thread(tile: Tile) -> bool:
+    """Whether a tile leaves a thread's worth of places unused, as a large sort's does."""
+    return tile.size + tile.per_thread <= tile.runs
+
+
 def merge_step(
-    staged: Items, i: int, b: int, j: int, end: int, left: Item, right: Item, less: Routine
+    tile: Tile, staged: Items, i: int, b: int, j: int, end: int, left: Item, right: Item, less: Routine
 ) -> tuple[Item, int, int, Item, Item]:
     """Take the next item of staged[i:b] and staged[j:end], whose first items are `left` and `right`.
 
@@ -96,7 +101,8 @@ def merge_step(
     """
     take_right = (j < end) & ((i >= b) | less(right, left))
     i, j = (i, int32(j + 1)) if take_right else (int32(i + 1), j)
-    following = staged[min(j if take_right else i, int32(end - 1))]
+    at = j if take_right else i
+    following = staged[at if has_spare_thread(tile) else min(at, int32(end - 1))]  # see `fill_spare`
     return (right, i, j, left, following) if take_right else (left, i, j, following, right)
 
 
@@ -106,7 +112,7 @@ def merge_into_registers(
     """Merge `per_thread` items from staged[i:b] and staged[j:end], and return where `i` gets to."""
     left, right = staged[min(i, int32(end - 1))], staged[min(j, int32(end - 1))]
     for k in unroll(tile.per_thread):
-        mine[k], i, j, left, right = merge_step(staged, i, b, j, end, left, right, less)
+        mine[k], i, j, left, right = merge_step(tile, staged, i, b, j, end, left, right, less)
     return i
 
 

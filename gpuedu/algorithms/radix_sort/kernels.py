@@ -2,7 +2,7 @@
 
 `counts[d * tiles + number]` is how many items of tile `number` have the digit d. In that order, an exclusive
 scan turns each count into the place where those items go. A sort that is not traced and has no `tile` does without
-those two launches: see `sweeping`.
+those two launches: see `sweeping`. One that fits in a tile makes all its passes in one launch.
 """
 
 from gpuedu.algorithms.radix_sort.ranking import RadixTile, sort_tile
@@ -57,9 +57,8 @@ def scatter_kernel(
     """A block sorts its tile by the digit in shared memory, so that it can write each digit's items together."""
     staged = shared(items, tile.size)
     places, sums, counts = shared(int32, tile.counters), shared(int32, WARP), shared(int32, tile.digits)
-    shifts = shared(
-        offsets, tile.digits
-    )  # where a digit starts in `staged`; later, how far on that is in `out`
+    # First where each digit starts in `staged`, and later how much further on that is in `out`.
+    shifts = shared(offsets, tile.digits)
     t, number = cuda.threadIdx.x, int32(cuda.blockIdx.x)
 
     # Tiles go to blocks in the order that the blocks start, so a block waits only for running ones.
@@ -69,30 +68,14 @@ def scatter_kernel(
         cuda.syncthreads()
         number = sums[0]
     count = int32(min(tile.size, n - number * tile.size))
-    full = count == tile.threads * tile.per_thread
+    start, full = number * tile.size, count == tile.threads * tile.per_thread
     column = passes * (1 + tile.digits)  # of the board, for digit 0
     row = column + number * tile.digits
     work = places, sums, counts, shifts
     if full:  # the same call, but with its guards compiled away
-        sort_tile(
-            tile, items, number * tile.size, count, True, digit_at, shift, add, work, board, row, turn, staged
-        )
+        sort_tile(tile, items, start, count, True, digit_at, shift, add, work, board, row, turn, staged)
     else:
-        sort_tile(
-            tile,
-            items,
-            number * tile.size,
-            count,
-            False,
-            digit_at,
-            shift,
-            add,
-            work,
-            board,
-            row,
-            turn,
-            staged,
-        )
+        sort_tile(tile, items, start, count, False, digit_at, shift, add, work, board, row, turn, staged)
 
     # Find where the tile's items of each digit go. Earlier tiles have had all this time to post their counts.
     for d in range(t, tile.digits, tile.threads):
@@ -140,16 +123,12 @@ def all_passes_kernel(
 ) -> None:
     """If all the items fit in one tile, they stay in shared memory from the digit at bit `low` to the last."""
     staged = shared(items, tile.size)
-    work = (
-        shared(int32, tile.counters),
-        shared(int32, WARP),
-        shared(int32, tile.digits),
-        shared(int32, tile.digits),
-    )
+    places, sums, counts = shared(int32, tile.counters), shared(int32, WARP), shared(int32, tile.digits)
+    work, no_board = (places, sums, counts, shared(int32, tile.digits)), sums
     count = int32(n)
     load_tile(tile, items, 0, count, staged)
     for shift in range(low, high, tile.bits):
-        sort_tile(tile, staged, 0, count, False, digit_at, shift, add, work, work[0], 0, 0, staged)
+        sort_tile(tile, staged, 0, count, False, digit_at, shift, add, work, no_board, 0, 0, staged)
         cuda.syncthreads()
     store_tile(tile, staged, count, out, 0)
 
@@ -158,11 +137,8 @@ def all_passes_loop(
     tile: RadixTile, items: Items, n: int, digit_at: Routine, low: int, high: int, add: Routine, out: Items
 ) -> None:
     """For each digit: count, scan the counts, and scatter."""
-    here, there, places = (
-        registers(items, tile.size),
-        registers(items, tile.size),
-        registers(int32, tile.digits),
-    )
+    here, there = registers(items, tile.size), registers(items, tile.size)
+    places = registers(int32, tile.digits)
     for i in range(n):
         here[i] = items[i]
     for shift in range(low, high, tile.bits):

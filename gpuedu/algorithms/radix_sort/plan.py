@@ -30,8 +30,9 @@ from gpuedu.runtime.sorting import Arguments, Sorting
 from gpuedu.runtime.tiles import THREADS, checked_size, choose_tile, tile_count
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
-LARGE = 2**22  # items; fewer are better spread over more blocks
-ROOMY = 96 * 1024  # bytes of shared memory that a roomy tile may take
+# Above LARGE items, a GPU with shared memory to spare gets larger tiles, which write longer runs of each digit.
+# ROOMY has their threads and items for each thread, by the size of an item.
+LARGE, ROOMY, ROOMY_BYTES = 2**22, {4: (384, 31), 8: (512, 19)}, 100 * 1024
 MOST_PARTS = 64  # numbers in one key
 MOST_COUNTERS = 2**28  # the counts and their offsets then take 2 GiB
 PLAIN_COUNTERS = 2**16  # past this many, the cpu engine compiles its loops however few the keys are
@@ -125,20 +126,12 @@ def radix_sort(
             return _count_scan_scatter(sorting, parts, radix_tile(size, item_bytes, digit_bits))
         if arguments.size <= (small := radix_tile(None, item_bytes, digit_bits, 9, 512)).size:
             return _in_one_block(sorting, parts, small._replace(resident=0))
-        if arguments.size > LARGE and job.engine.shared_bytes >= 2 * ROOMY:
-            return _sweep(sorting, parts, roomy_tile(item_bytes, digit_bits)._replace(sweeps=1))
-        return _sweep(sorting, parts, radix_tile(None, item_bytes, digit_bits)._replace(sweeps=1))
-
-
-def roomy_tile(item_bytes: int, bits: int) -> RadixTile:
-    """A tile for a GPU with shared memory to spare. It has more items of each digit, so it writes longer runs."""
-    threads = 384 if item_bytes <= 4 else 512
-    if item_bytes > 16:
-        return radix_tile(None, item_bytes, bits)
-    per_thread = min(31, 124 // item_bytes + 2)
-    return RadixTile(
-        threads * per_thread, threads, per_thread, WARP, bits, 1 << bits, threads // WARP << bits, 0, 2
-    )
+        shape = radix_tile(None, item_bytes, digit_bits)._replace(sweeps=1)
+        if arguments.size > LARGE and item_bytes in ROOMY and job.engine.shared_bytes >= 2 * ROOMY_BYTES:
+            threads, per_thread = ROOMY[item_bytes]
+            shape = shape._replace(size=threads * per_thread, threads=threads, per_thread=per_thread)
+            shape = shape._replace(counters=threads // WARP * shape.digits, resident=2)
+        return _sweep(sorting, parts, shape)
 
 
 def radix_tile(

@@ -40,7 +40,8 @@ def sort_segments_kernel(
     start = tile_start(n, offsets, firsts, step, short, number)
     count = int32(tile_start(n, offsets, firsts, step, short, number + 1) - start)
 
-    # The tile is seldom full. Reading its last item over again is quicker than guarding each read.
+    # The tile is seldom full. Reading its last item over again is quicker than guarding each read, and it fills
+    # the spare places.
     mine = registers(items, tile.per_thread)
     for i in unroll(tile.per_thread):
         mine[i] = items[start + min(int32(i * tile.threads + t), int32(count - 1))]
@@ -127,7 +128,7 @@ def merge_segments(
             if int32(k) == tail_start:
                 i, b, end = tail
                 j, left, right = b, staged[i], staged[min(b, int32(end - 1))]
-            mine[k], i, j, left, right = merge_step(staged, i, b, j, end, left, right, less)
+            mine[k], i, j, left, right = merge_step(tile, staged, i, b, j, end, left, right, less)
     cuda.syncthreads()  # every thread has read its items before any is overwritten
     if busy:
         own = _lowest_bits(tile, head_stop) | (
@@ -218,7 +219,7 @@ def merge_pieces_kernel(
     tile: Tile, items: Items, pieces: int, shares: Items, less: Routine, out: Items, disagreed: Items
 ) -> None:
     """A block makes one piece of the output, if there is one."""
-    staged = shared(items, tile.size)
+    staged = shared(items, tile.runs)
     starts = shared(int32, tile.threads)
     shifts, ends = shared(shares, 2), shared(int32, 2)
     t, at = cuda.threadIdx.x, 5 * cuda.blockIdx.x

@@ -8,7 +8,13 @@ from __future__ import annotations
 import numpy as np
 
 from gpuedu.algorithms.lower_bound import Bounds
-from gpuedu.algorithms.merge_sort.plan import merge_tile, ordering_for, require_agreement, sort
+from gpuedu.algorithms.merge_sort.plan import (
+    disagreement_flag,
+    merge_tile,
+    ordering_for,
+    require_agreement,
+    sort,
+)
 from gpuedu.algorithms.segmented_sort.kernels import MERGE_PIECES, SHARE_OUT, SORT_SEGMENTS
 from gpuedu.interfaces import Array, ArrayLike, Comparator, Item, Items, UnaryOp
 from gpuedu.memory.items import packed_size
@@ -130,9 +136,7 @@ def _sort_by_tiles(
     firsts, notes = survey(job, offsets, count, n, step, answering(True), short)
     job.check_notes(notes, read_notes, early=True)
     here, there = sorting.result_and_spare()
-    disagreed = (
-        job.engine.small(1, _INT64, "disagreed") if suspect else job.empty(1, _INT64, "disagreed", True)
-    )
+    disagreed = disagreement_flag(job, suspect)
     job.launch(SORT_SEGMENTS, tiles, tile, items, n, offsets, firsts, step, short, less, here, disagreed)
     job.settle()
 
