@@ -24,9 +24,8 @@ from gpuedu.operators.fused import parts_in
 
 writing: ContextVar["Script | None"] = ContextVar("writing", default=None)
 
-MISFIT = (
-    object()
-)  # what `play` returns, having done nothing, for lengths at which the plan would go another way
+# What `play` returns, having done nothing, for lengths at which the plan would go another way.
+MISFIT = object()
 _ALIGNMENT = 256
 
 

@@ -15,7 +15,8 @@ from gpuedu.algorithms.merge_sort.plan import (
     require_agreement,
     sort,
 )
-from gpuedu.algorithms.segmented_sort.kernels import MERGE_PIECES, SHARE_OUT, SORT_SEGMENTS
+from gpuedu.algorithms.segmented_sort.kernels import SORT_SEGMENTS
+from gpuedu.algorithms.segmented_sort.rounds import MERGE_PIECES, SHARE_OUT
 from gpuedu.interfaces import Array, ArrayLike, Comparator, Item, Items, UnaryOp
 from gpuedu.memory.items import packed_size
 from gpuedu.operators.functions import Operator, Routine
