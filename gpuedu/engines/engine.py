@@ -36,6 +36,10 @@ class Engine(ABC):
         """A little zeroed memory, for a result that the host is about to `fetch`."""
         return self.empty((count,), dtype, name, zeroed=True)
 
+    def notes(self, count: int, dtype: np.dtype, name: str) -> Buffer:
+        """`small` memory that stays zero unless the call has to stop, so that a replay need not clear it."""
+        return self.empty((count,), dtype, name, zeroed=True)
+
     @abstractmethod
     def place(self, buffer: Buffer, name: str) -> Buffer:
         """The buffer where this engine can reach it: itself if it is there already, else a copy."""
@@ -64,7 +68,7 @@ class Engine(ABC):
         if (own := getattr(argument, "failures", None)) is not None:
             return int(own.pointer)
         if self._flag is None:
-            self._flag = self.small(1, np.dtype(np.int32), "failure")
+            self._flag = self.notes(1, np.dtype(np.int32), "failure")
         self._flag_is_unread = True
         return self._flag.pointer
 

@@ -76,13 +76,16 @@ class Gpu(Engine):
         )
 
     def small(self, count: int, dtype: np.dtype, name: str) -> Buffer:
+        buffer = self.notes(count, dtype, name)
+        self.on_host(partial(buffer.array.view(np.uint8).fill, 0))
+        return buffer
+
+    def notes(self, count: int, dtype: np.dtype, name: str) -> Buffer:
         # Pinned host memory: a kernel writes straight to it, which saves a copy and its wait.
         memory = self._cuda.alloc_pinned_memory(count * dtype.itemsize or 1)
-        self._pinned.append(
-            memory
-        )  # the pool would hand it out again at once, with launches still to write it
+        self._pinned.append(memory)  # or the pool would hand it out again, with launches still to write it
         array = np.frombuffer(memory, dtype, count)
-        self.on_host(partial(array.view(np.uint8).fill, 0))
+        array.view(np.uint8).fill(0)
         return Buffer(memory.ptr, (count,), (dtype.itemsize,), dtype, array, array)
 
     def place(self, buffer: Buffer, name: str) -> Buffer:

@@ -26,7 +26,11 @@ writing: ContextVar["Script | None"] = ContextVar("writing", default=None)
 
 # What `play` returns, having done nothing, for lengths at which the plan would go another way.
 MISFIT = object()
-_ALIGNMENT = 256
+_LITTLE = 4096  # bytes
+
+
+def _aligned(size: int) -> int:
+    return size + -size % 256
 
 
 class Script:
@@ -150,18 +154,27 @@ class Script:
         self.play = self._names.pop("play")
 
     def _allocating(self, made: dict[int, Any]) -> list[str]:
-        """Each result gets its own memory. All the scratch is one allocation, with what must be zero first."""
-        lines, places = [], []
-        end = zeros = 0
+        """Each result gets its own memory. All the scratch is one block, with what must be zero first."""
+        places, end, zeros = [], 0, 0
         for number, (size, zeroed) in sorted(self._allocations.items(), key=lambda entry: not entry[1][1]):
-            if number in made:
-                lines += [f"m{number} = alloc({spelled(size)})", f"p{number} = m{number}.ptr"]
-                lines += [f"m{number}.memset_async(0, {spelled(size)}, stream)"] * zeroed
-            else:
-                places.append(f"p{number} = base + {spelled(end)}")
-                end = end + size + -size % _ALIGNMENT
+            if number not in made:
+                places.append(f"p{number} = scratch.ptr + {spelled(end)}" if size else f"p{number} = 0")
+                end = end + _aligned(size)
                 zeros = end if zeroed else zeros
-        lines += [f"scratch = alloc({spelled(end)})", "base = scratch.ptr"] if end else ["base = 0"]
+        lines, placed = [], not end
+        for number in made:
+            size, zeroed = self._allocations[number]
+            if (
+                not placed and end <= _LITTLE
+            ):  # an allocation takes a microsecond, so this goes after a result
+                lines.append(f"m{number} = alloc({spelled(_aligned(size) + end)})")
+                lines.append(f"scratch = m{number} + {spelled(_aligned(size))}")
+                placed = True
+            else:
+                lines.append(f"m{number} = alloc({spelled(size)})")
+            lines.append(f"p{number} = m{number}.ptr")
+            lines += [f"m{number}.memset_async(0, {spelled(size)}, stream)"] * zeroed
+        lines += [f"scratch = alloc({spelled(end)})"] * (not placed)
         return [*lines, *[f"scratch.memset_async(0, {spelled(zeros)}, stream)"] * bool(zeros), *places]
 
     def _result(self, number: int, array: Any) -> str:

@@ -227,7 +227,7 @@ class Job:
         self._settle_if_due()
 
     def check_notes(self, notes: Buffer, explain: Callable[[np.ndarray], None], early: bool = False) -> None:
-        """If a launch sets any of these `small` integers, call `explain` with all of them.
+        """If a launch sets any of these `notes`, call `explain` with all of them.
 
         `early` says that the launches so far are all that can set these notes, or any before them.
         """

@@ -95,7 +95,7 @@ LookCloser = Callable[[list[Item]], None]
 
 
 def _screen(job: Job, law: Fused, look_closer: LookCloser) -> None:
-    notes = job.engine.small(2, np.dtype(np.int32), "notes")  # an operator's failure, and a doubt
+    notes = job.engine.notes(2, np.dtype(np.int32), "notes")  # an operator's failure, and a doubt
     trial = Routine(_Trial(holds=law, notes=notes), (_INT64,), None)
     vars(trial)["failures"] = notes
     job.send_rider()

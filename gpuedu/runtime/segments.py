@@ -107,7 +107,7 @@ def survey(
     `fill(k)` is called for each empty segment, and says whether it is allowed. One of more than `short` items is long.
     """
     tiles = tile_count(n, step)
-    firsts, notes = job.empty(tiles + 1, _INT64, "firsts"), job.engine.small(NOTES, _INT64, "notes")
+    firsts, notes = job.empty(tiles + 1, _INT64, "firsts"), job.engine.notes(NOTES, _INT64, "notes")
     args = (offsets, count, n, step, n if short is None else short, fill, firsts, notes)
     job.launch(SURVEY, tile_count(max(count, tiles + 1), _TILE.size), _TILE, *args)
     return firsts, notes

@@ -212,7 +212,7 @@ def sort(sorting: Sorting, ordering: Fused, suspect: Operator | None, size: int 
 def disagreement_flag(job: Job, suspect: Operator | None) -> Buffer:
     """Where a merge notes that two cuts contradict each other. With no `suspect`, the host never looks."""
     if suspect or not job.engine.on_gpu:
-        return job.engine.small(1, _INT64, "disagreed")
+        return job.engine.notes(1, _INT64, "disagreed")
     return job.empty(1, _INT64, "disagreed")
 
 

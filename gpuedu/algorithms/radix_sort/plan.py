@@ -31,8 +31,9 @@ from gpuedu.runtime.tiles import THREADS, checked_size, choose_tile, tile_count
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 # Above LARGE items, a GPU with shared memory to spare gets larger tiles, which write longer runs of each digit.
-# ROOMY has their threads and items for each thread, by the size of an item.
-LARGE, ROOMY, ROOMY_BYTES = 2**22, {4: (384, 31), 8: (512, 19)}, 100 * 1024
+# ROOMY has their threads and items for each thread, by the bytes of an item and of its key.
+LARGE, ROOMY_BYTES = 2**22, 100 * 1024
+ROOMY = {(4, 4): (384, 31), (8, 4): (512, 19), (8, 8): (512, 17)}
 MOST_PARTS = 64  # numbers in one key
 MOST_COUNTERS = 2**28  # the counts and their offsets then take 2 GiB
 PLAIN_COUNTERS = 2**16  # past this many, the cpu engine compiles its loops however few the keys are
@@ -127,8 +128,9 @@ def radix_sort(
         if arguments.size <= (small := radix_tile(None, item_bytes, digit_bits, 9, 512)).size:
             return _in_one_block(sorting, parts, small._replace(resident=0))
         shape = radix_tile(None, item_bytes, digit_bits)._replace(sweeps=1)
-        if arguments.size > LARGE and item_bytes in ROOMY and job.engine.shared_bytes >= 2 * ROOMY_BYTES:
-            threads, per_thread = ROOMY[item_bytes]
+        roomy = ROOMY.get((item_bytes, sorting.key_dtype.itemsize))
+        if roomy and arguments.size > LARGE and job.engine.shared_bytes >= 2 * ROOMY_BYTES:
+            threads, per_thread = roomy
             shape = shape._replace(size=threads * per_thread, threads=threads, per_thread=per_thread)
             shape = shape._replace(counters=threads // WARP * shape.digits, resident=2)
         return _sweep(sorting, parts, shape)
