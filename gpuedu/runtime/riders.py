@@ -20,6 +20,10 @@ class TakesRiders(KernelAndLoop):
     """A stage whose kernel never asks how many blocks there are, so that a launch may have more."""
 
 
+class TakesRidersFirst(TakesRiders):
+    """One that never asks which block it is, either. Its rider goes first, so the host need not wait for the rest."""
+
+
 def _nothing(tile: Tiling) -> None:
     """The stage of a rider that has to go alone."""
 
@@ -30,17 +34,15 @@ LOOKS = 200  # about 20 microseconds
 
 @cache
 def carrying(step: KernelAndLoop) -> KernelAndLoop:
-    """A stage that runs `step` in its first `blocks` blocks, and `work(k)` for each k below `count` in the others.
+    """A stage that runs `work(k)` for each k below `count` in the blocks from `first` on, and `step` in the others.
 
-    Each of those others sets its entry of `done` once the host can see all that it wrote.
+    Each block of the work sets its entry of `done` once the host can see all that it wrote.
     """
     kernel, loop = step
 
-    def carrying_kernel(
-        tile: Tiling, blocks: int, count: int, work: Routine, done: Items, *args: Any
-    ) -> None:
-        extra = cuda.blockIdx.x - blocks
-        if extra < 0:
+    def carrying_kernel(tile: Tiling, first: int, count: int, work: Routine, done: Items, *args: Any) -> None:
+        extra = cuda.blockIdx.x - first
+        if extra < 0 or extra * tile.threads >= count:
             kernel(tile, *args)
             return
         if extra * tile.threads + cuda.threadIdx.x < count:
@@ -50,7 +52,7 @@ def carrying(step: KernelAndLoop) -> KernelAndLoop:
             cuda.threadfence_system()
             done[extra] = True
 
-    def carrying_loop(tile: Tiling, blocks: int, count: int, work: Routine, done: Items, *args: Any) -> None:
+    def carrying_loop(tile: Tiling, first: int, count: int, work: Routine, done: Items, *args: Any) -> None:
         loop(tile, *args)
         for k in range(count):
             work(k)
@@ -74,7 +76,8 @@ class Rider(NamedTuple):
         """Launch a stage that takes riders, with this one. Returns a function that waits for the rider alone."""
         extra = tile_count(self.count, tile.threads)
         done = engine.small(extra, np.dtype(bool), "done")
-        engine.launch(carrying(step), blocks + extra, tile, (blocks, *self, done, *args))
+        first = 0 if isinstance(step, TakesRidersFirst) else blocks
+        engine.launch(carrying(step), blocks + extra, tile, (first, *self, done, *args))
         return partial(_watch, done.owner, engine)
 
 
