@@ -14,7 +14,7 @@ _MOST_DYNAMIC_SHARED = 8  # the attribute of a function
 _START_EARLY = (c_int64 * 9)(6, 1)  # the launch attribute for "programmatic stream serialization", set to 1
 
 
-class Kernel(NamedTuple):
+class LoadedKernel(NamedTuple):
     """Machine code that is loaded on one GPU."""
 
     function: Any  # CuPy's, which keeps it loaded
@@ -36,10 +36,12 @@ class _Config(ctypes.Structure):
     )
 
 
-class Launch:
+class PreparedLaunch:
     """A launch as the driver takes it. `start(*arguments)` makes it, and `config` and `words` may change between."""
 
-    def __init__(self, kernel: Kernel, blocks: int, threads: int, words: Sequence[int], stream: int) -> None:
+    def __init__(
+        self, kernel: LoadedKernel, blocks: int, threads: int, words: Sequence[int], stream: int
+    ) -> None:
         self.kernel, self.start = kernel, toolchain.driver().cuLaunchKernelEx
         sides = blocks, 1, 1, threads, 1, 1
         self.config = _Config(*sides, kernel.shared_bytes, stream, addressof(_START_EARLY), kernel.waits)
@@ -62,7 +64,7 @@ def packed(ptx: str, machine_code: bytes) -> bytes:
 
 
 @cache
-def load(code: bytes, device: int) -> Kernel:
+def load(code: bytes, device: int) -> LoadedKernel:
     """Load a kernel on the current GPU, which is `device`."""
     line, _, machine_code = code.partition(b"\n")
     name, shared_bytes, waits = line.decode().split()
@@ -72,4 +74,4 @@ def load(code: bytes, device: int) -> Kernel:
     function = module.get_function(name)
     if int(shared_bytes):
         cuda.driver.funcSetAttribute(function.ptr, _MOST_DYNAMIC_SHARED, int(shared_bytes))
-    return Kernel(function, int(shared_bytes), waits == "1")
+    return LoadedKernel(function, int(shared_bytes), waits == "1")

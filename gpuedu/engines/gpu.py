@@ -143,7 +143,9 @@ class Gpu(Engine):
                 words += argument.words
                 if can_fail:
                     words.append(self.flag(argument))
-        launch = driver.Launch(kernel, plain(blocks), tile.threads, list(map(plain, words)), self.stream.ptr)
+        launch = driver.PreparedLaunch(
+            kernel, plain(blocks), tile.threads, list(map(plain, words)), self.stream.ptr
+        )
         if status := launch.start(*launch.arguments):
             driver.refuse(status)
         if self.script:

@@ -77,7 +77,9 @@ class Script:
         self._allocations[len(self._memory)] = size, zeroed
         self._memory.append(buffer)
 
-    def launched(self, launch: driver.Launch, blocks: int, words: list[int], args: Any, starts: Any) -> None:
+    def launched(
+        self, launch: driver.PreparedLaunch, blocks: int, words: list[int], args: Any, starts: Any
+    ) -> None:
         """Note a launch. The words of `args[k]` begin at `words[starts[k]]`."""
         numbers = {id(buffer.source): number for number, buffer in enumerate(self._memory)}
         changing = {at: spelled(word) for at, word in enumerate(words) if type(word) is Size}

@@ -81,7 +81,7 @@ _loops = [None]
 def _compile(self, key, step, tile, args):
     _loops.append(cpu._load(step.loop, (tile, *args)))
     kinds = [None if isinstance(a, int) else programs.can_fail(a) or programs.has_loops(a) for a in args]
-    gpu._kernels[key] = driver.Kernel(SimpleNamespace(ptr=len(_loops) - 1), 0, False), kinds
+    gpu._kernels[key] = driver.LoadedKernel(SimpleNamespace(ptr=len(_loops) - 1), 0, False), kinds
     return gpu._kernels[key]
 
 
