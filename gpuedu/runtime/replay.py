@@ -139,7 +139,7 @@ def replayed(algorithm: Callable[Arguments, Any], any_size: bool = False) -> Cal
             not hasattr(cupy, "ndarray")
             or recording.get()
             or writing.get()
-            or forced_engine() not in (None, "cuda")
+            or (kwargs.get("engine") or forced_engine()) not in (None, "cuda")
             or not _describe(values, cupy.ndarray, parts, arrays, places, functions)
             or not arrays
         ):

@@ -223,6 +223,12 @@ def test_a_forced_engine_is_not_replayed_on_the_gpu(xp, plays, monkeypatch):
     assert len(plays) == 1
 
 
+def test_another_engine_takes_gpu_arrays_however_often_it_is_asked(xp, plays):
+    x = xp.asarray(np.ones(12_000, "i4"))  # enough for the cpu engine to compile
+    assert [ge.reduce(x, add, engine="cpu") for _ in range(3)] == [12_000] * 3
+    assert not plays
+
+
 @pytest.mark.gpu
 def test_threads_on_their_own_streams_get_their_own_results(plays):
     def totals(k):

@@ -37,6 +37,14 @@ def test_reduce_keeps_the_order_and_applies_init_once(engine):
         assert_same(ge.segmented_reduce(maps, offsets, compose, (3, 5)), expected)
 
 
+@pytest.mark.parametrize(("numbers", "n"), [(8, 600), (40, 300), (250, 40)])
+def test_reduce_takes_large_items(engine, numbers, n):
+    items = np.zeros(n, [("v", "f8", (numbers,))])
+    items["v"] = np.arange(n)[:, None]
+    lasts = ge.segmented_reduce(items, [0, 5, n], lambda a, b: b, check=False)
+    assert_same(lasts, items[[4, n - 1]])
+
+
 def test_reduce_sums_as_numpy_does(compiled):
     n, all_offsets = cases(compiled)
     x = integers(n, 1000)

@@ -32,7 +32,7 @@ def reduce_segments_kernel(
 ) -> None:  # fmt: skip
     """Each thread takes a stretch of the tile. A segment belongs to the thread in whose stretch it ends."""
     staged = shared(op, tile.size)
-    of_warps = shared(op, WARP)
+    of_warps = shared(op, tile.threads)  # the room that the tile has left: large items mean less than a warp
     t, number = cuda.threadIdx.x, cuda.blockIdx.x
     start = number * tile.size
     count = int32(min(tile.size, n - start))
@@ -45,7 +45,7 @@ def reduce_segments_kernel(
     k = segment_of(offsets, start + first, low, high)
     begin, end = offset_in_tile(offsets, k, start, count), offset_in_tile(offsets, k + 1, start, count)
     end = max(end, int32(first + 1))  # the offsets are checked meanwhile, so they must not be trusted
-    if min(end, count) >= first + tile.items_a_thread:
+    if busy and min(end, count) >= first + tile.items_a_thread:
         head = fold_unrolled(staged, t * tile.items_a_thread, tile.items_a_thread, op)
     else:
         head = fold(staged, first, min(end, stop), op)

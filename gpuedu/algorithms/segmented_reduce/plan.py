@@ -175,4 +175,6 @@ def _reduce_by_tiles(
         on_pairs = restarting(op)
         where = {"offsets": offsets, "firsts": firsts, "step": np.int64(tile.size), "dtype": on_pairs.dtype}
         crossing = _Crossing(heads=heads, op=op, out=out, **where)
-        scan_into(job, _Tails(tails=tails, **where), tiles - 1, on_pairs, None, crossing, False, THREADS)
+        # With one tail for each thread, all their lookups are under way at once. Large items need a tile that fits.
+        size = THREADS if packed_size(on_pairs.dtype) <= 32 else None
+        scan_into(job, _Tails(tails=tails, **where), tiles - 1, on_pairs, None, crossing, False, size)
