@@ -10,6 +10,8 @@ from gpuedu.memory.axes import Shape
 from gpuedu.memory.buffers import Buffer
 from gpuedu.operators.blame import error_for
 
+SHARED_BYTES = 48 * 1024  # what every GPU gives a block
+
 
 class KernelAndLoop(NamedTuple):
     """A stage's kernel, and the plain loop that says what the kernel computes. They take the same arguments."""
@@ -24,7 +26,7 @@ class Engine(ABC):
     name: str
     on_gpu = False
     plain = False  # whether operators run as plain Python, so that they need not compile
-    shared_bytes = 48 * 1024  # the most that one block may have
+    shared_bytes = SHARED_BYTES  # the most that one block may have
     _flag: Buffer | None = None
     _flag_is_unread = False
 
@@ -34,7 +36,7 @@ class Engine(ABC):
 
     def small(self, count: int, dtype: np.dtype, name: str) -> Buffer:
         """A little zeroed memory, for a result that the host is about to `fetch`."""
-        return self.empty((count,), dtype, name, zeroed=True)
+        return self.notes(count, dtype, name)
 
     def notes(self, count: int, dtype: np.dtype, name: str) -> Buffer:
         """`small` memory that stays zero unless the call has to stop, so that a replay need not clear it."""

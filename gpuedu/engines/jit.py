@@ -16,7 +16,7 @@ from numba.core.registry import cpu_target
 
 from gpuedu.engines import linking, private, toolchain
 from gpuedu.engines.arguments import Named, RoutineType
-from gpuedu.engines.engine import Engine
+from gpuedu.engines.engine import SHARED_BYTES
 from gpuedu.engines.extension import extend
 from gpuedu.engines.intrinsics import compiled_words
 from gpuedu.engines.programs import is_large
@@ -131,7 +131,7 @@ def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: t
 def _within_static_limit(ptx: str) -> str:
     """A kernel can declare 48 KiB of shared memory. If it has more, its largest array is asked for at launch."""
     arrays = list(re.finditer(r"\.visible (\.shared \.align 16 \.b8 \w+)\[(\d+)\];", ptx))
-    if sum(int(array[2]) for array in arrays) <= Engine.shared_bytes:
+    if sum(int(array[2]) for array in arrays) <= SHARED_BYTES:
         return ptx
     largest = max(arrays, key=lambda array: int(array[2]))
     return ptx.replace(largest[0], f".extern {largest[1]}[]; // {largest[2]} bytes at launch")

@@ -166,9 +166,8 @@ class Script:
         lines, placed = [], not end
         for number in made:
             size, zeroed = self._allocations[number]
-            if (
-                not placed and end <= _LITTLE
-            ):  # an allocation takes a microsecond, so this goes after a result
+            # An allocation takes a microsecond, so a little scratch goes after a result.
+            if not placed and end <= _LITTLE:
                 lines.append(f"m{number} = alloc({spelled(_aligned(size) + end)})")
                 lines.append(f"scratch = m{number} + {spelled(_aligned(size))}")
                 placed = True

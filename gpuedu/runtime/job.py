@@ -1,6 +1,7 @@
 """One call of an algorithm: its engine, its inputs and outputs, and the record of its stages."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -245,19 +246,15 @@ class Job:
         while self._checks:
             self.engine.on_host(self._checks.pop(0))
         due, self._notes = self._notes, []
-        noted = False
-        try:
-            if due:
+        if due:
+            with suppress(_Noted):  # which only a replay needs: the plan can look for itself
                 self.engine.on_host(
                     partial(_require_zeros, self._wait_for_notes, [notes for notes, _ in due])
                 )
-        except _Noted:
-            noted = True
-        if noted:
-            self.engine.never_replay()
-            for notes, explain in due:
-                if notes.any():
-                    explain(notes.copy())
+        for notes, explain in due:
+            if notes.any():
+                self.engine.never_replay()
+                explain(notes.copy())
         self.engine.raise_failure()
 
     def record(self, name: str, kind: str, arrays: dict[str, tuple[Any, int]], **info: Any) -> None:

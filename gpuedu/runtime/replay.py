@@ -9,6 +9,7 @@ The GPU is idle until a replay's first launch, so the way there is kept to few c
 import sys
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial, wraps
+from itertools import combinations
 from threading import Lock
 from typing import Any, NamedTuple, ParamSpec
 
@@ -145,8 +146,8 @@ def replayed(algorithm: Callable[Arguments, Any], any_size: bool = False) -> Cal
         ):
             return algorithm(*args, **kwargs)
         if (out := kwargs.get("out")) is not None:
-            spans = list(map(Buffer.of, arrays))
-            parts += [a.pointer - b.pointer if a.overlaps(b) else None for a in spans for b in spans]
+            pairs = combinations(map(Buffer.of, arrays), 2)
+            parts += [a.pointer - b.pointer if a.overlaps(b) else None for a, b in pairs]
         parts.append(cupy.cuda.runtime.getDevice())
         kind = _kinds.get(key := tuple(parts if any_size else parts + places[1::2]))
         if split := kind is not None and kind.split:

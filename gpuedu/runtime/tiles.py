@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from gpuedu.engines.engine import SHARED_BYTES
 from gpuedu.errors import LayoutError
 from gpuedu.interfaces import Items
 from gpuedu.memory.buffers import WIDEST_ACCESS, Buffer
 from gpuedu.memory.items import packed_size
 
-SHARED_BYTES = 48 * 1024  # what every GPU gives a block
 REGISTERS = 64 * 1024  # of a multiprocessor, shared by all the blocks on it
 THREADS = 256
 

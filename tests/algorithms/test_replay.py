@@ -103,7 +103,7 @@ def test_a_new_size_is_replayed_with_the_launches_of_its_own_plan(xp, plays, nam
         return start(config, function, nothing, where)
 
     monkeypatch.setattr(toolchain, "driver", lambda: SimpleNamespace(cuLaunchKernelEx=noting))
-    edges = [size + k for size in (4608, 9216, 15_360, 18_432) for k in (-1, 0, 1)]
+    edges = [size + k for size in (4608, 9216, 15_360, 17_408, 18_432) for k in (-1, 0, 1)]
     for n in [*np.random.default_rng(0).integers(4096, 32_768, 40).tolist(), *edges]:
         x, cuts = integers(n, 999), np.r_[0:n:100, n]
         result = ge.to_host(ANY_SIZE[name](xp.asarray(x), xp.asarray(cuts)))

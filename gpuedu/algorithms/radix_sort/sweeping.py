@@ -42,7 +42,6 @@ class TotalsTile(NamedTuple):
     passes: int
     digits: int
     counters: int
-    resident: int = 0
 
 
 def starts_kernel(

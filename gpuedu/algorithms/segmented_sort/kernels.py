@@ -129,9 +129,8 @@ def _merge_round(
             mine[k], i, j, left, right = merge_step(tile, staged, i, b, j, end, left, right, less)
     cuda.syncthreads()  # every thread has read its items before any is overwritten
     if busy:
-        between = _lowest_bits(tile, tail_start) & ~_lowest_bits(
-            tile, head_stop
-        )  # whole segments, which stay
+        # The segments that lie whole between the head and the tail stay as they are.
+        between = _lowest_bits(tile, tail_start) & ~_lowest_bits(tile, head_stop)
         own = _lowest_bits(tile, int32(end - first)) & ~between
         for k in unroll(tile.per_thread):
             if int32(own & (1 << k)) != int32(0):

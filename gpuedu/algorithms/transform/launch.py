@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuedu.algorithms.transform.kernels import MAP_SQUARES, Square
+from gpuedu.engines.engine import SHARED_BYTES
 from gpuedu.interfaces import Item, Items
 from gpuedu.memory.axes import Shape, merge_axes
 from gpuedu.memory.buffers import WIDEST_ACCESS, Buffer
@@ -18,7 +19,7 @@ from gpuedu.runtime.copying import MAP_ROWS, only_row
 from gpuedu.runtime.indexing import Divider, index_dtype, unraveller
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.sequences import Sequence
-from gpuedu.runtime.tiles import SHARED_BYTES, THREADS, Tile, choose_tile, tile_count
+from gpuedu.runtime.tiles import THREADS, Tile, choose_tile, tile_count
 
 
 class Along(Sequence):
