@@ -13,14 +13,10 @@ from gpuedu.errors import EngineError
 
 NAMES = ("cpu", "sim", "cuda")
 STAY = nullcontext()
-_SETTING = "GPUEDU_ENGINE" if os.name == "nt" else b"GPUEDU_ENGINE"
 
 
 def forced_engine() -> str | None:
     """GPUEDU_ENGINE, if it is set."""
-    # To miss in os.environ takes a microsecond, which a replay would notice. The dict beneath it is quick.
-    if _SETTING not in getattr(os.environ, "_data", (_SETTING,)):
-        return None
     return os.environ.get("GPUEDU_ENGINE") or None
 
 

@@ -3,7 +3,7 @@
 from gpuedu.engines.vocabulary import WARP, cuda, int32, registers, shuffle_up, unroll
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.tiles import Tiling, WideTiling
+from gpuedu.runtime.tiles import Tile, Tiling, WideTiling
 
 
 def rows_of(tile: WideTiling) -> int:
@@ -15,6 +15,11 @@ def in_tile(tile: WideTiling, row: int) -> bool:
     """Whether a full tile has a run for this thread in a row. The compiler knows for all rows but the last."""
     runs = tile.size // tile.width
     return (row + 1) * tile.threads <= runs or cuda.threadIdx.x < runs - row * tile.threads
+
+
+def thread_of(tile: Tile, place: int) -> int:
+    """The thread whose stretch holds a place in the tile. The mask lets the compiler divide in 16 bits."""
+    return int32((place & 0xFFFF) // tile.items_a_thread)
 
 
 def load_tile(tile: WideTiling, items: Items, start: int, count: int, staged: Items) -> None:
@@ -108,9 +113,14 @@ def block_scan(sums: Items, count: int, op: Routine) -> None:
 def warp_scan(mine: Item, count: int, op: Routine) -> Item:
     """The running total of the lanes' items, for the first `count` lanes of a warp. No shared memory is needed."""
     lane = int32(cuda.threadIdx.x & (WARP - 1))
+    return warp_scan_back(mine, lane if lane < count else int32(0), op)
+
+
+def warp_scan_back(mine: Item, reach: int, op: Routine) -> Item:
+    """The total of this lane's item and those of the `reach` lanes before it, none of which may reach further back."""
     for k in unroll(5):
         other = shuffle_up(op, mine, 1 << k)
-        if int32(1 << k) <= lane < count:
+        if int32(1 << k) <= reach:
             mine = op(other, mine)
     return mine
 

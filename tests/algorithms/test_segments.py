@@ -62,7 +62,7 @@ def test_sort_is_stable_inside_each_segment(engine):
 
 @pytest.mark.parametrize("spare", [0, 2])
 def test_sort_with_a_tile_in_miniature(engine, monkeypatch, spare):
-    monkeypatch.setattr(plan, "merge_tile", lambda *_, **__: Tile.of(12, 5)._replace(size=5 * (12 - spare)))
+    monkeypatch.setattr(plan, "merge_tile", lambda *_: Tile.of(12, 5)._replace(size=5 * (12 - spare)))
     keys, rng = integers(400, 1000), np.random.default_rng(0)
     for longest in (3, 7, 12, 40, 200):
         offsets = np.minimum(np.cumsum([0, *rng.integers(0, longest, 1200 // longest), 400]), 400)

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -16,13 +15,11 @@ def test_the_argument_beats_the_environment(monkeypatch):
     assert ge.trace(ge.merge_sort, [2, 1], engine="cpu").engine == "cpu"
 
 
-@pytest.mark.parametrize("environment", [os.environ, {}], ids=["real", "replaced"])
-def test_the_environment_is_read_at_each_call(monkeypatch, environment):
-    monkeypatch.setattr(os, "environ", environment)
+def test_the_environment_is_read_at_each_call(monkeypatch):
     for setting, forced in (("sim", "sim"), ("", None), ("cpu", "cpu")):
-        monkeypatch.setitem(environment, "GPUEDU_ENGINE", setting)
+        monkeypatch.setenv("GPUEDU_ENGINE", setting)
         assert choice.forced_engine() == forced
-    monkeypatch.delitem(environment, "GPUEDU_ENGINE")
+    monkeypatch.delenv("GPUEDU_ENGINE")
     assert choice.forced_engine() is None
 
 

@@ -10,7 +10,7 @@ from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.engines.vocabulary import as_wide_as, atomic_store, cuda, int32, int64, registers, shared, unroll
 from gpuedu.interfaces import Items
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.blocks import store_tile
+from gpuedu.runtime.blocks import store_tile, thread_of
 from gpuedu.runtime.tiles import Tile
 
 
@@ -105,20 +105,12 @@ def merge_four_kernel(
     if first < middle:
         a, b, stop, own = int32(0), ends[0], middle, first
     else:
-        a, b, stop, own = (
-            middle,
-            ends[2],
-            end,
-            int32(middle + _round_down(int32(first - middle), tile.per_thread)),
-        )
+        a, b, stop = middle, ends[2], end
+        own = int32(middle + thread_of(tile, int32(first - middle)) * tile.per_thread)
     block_merge(tile, staged, a, b, stop, own, starts, less, disagreed)
     cuda.syncthreads()
     block_merge(tile, staged, int32(0), middle, end, first, starts, less, disagreed)
     store_tile(tile, staged, end, out, cuda.blockIdx.x * tile.size)
-
-
-def _round_down(count: int, step: int) -> int:
-    return int32((count & 0xFFFF) // step * step)  # the mask lets the compiler divide in 16 bits
 
 
 def merge_four_loop(

@@ -144,13 +144,11 @@ def on_callers_keys(sorting: Sorting, less: Operator) -> Operator | _ByKey:
     return less if sorting.key is None else _ByKey(less=less, key_of=sorting.key)
 
 
-def merge_tile(size: int | None, item_bytes: int, n: int, thread_bytes: int = 4) -> Tile:
+def merge_tile(size: int | None, item_bytes: int, n: int) -> Tile:
     """Large tiles mean fewer rounds. A small input is better spread over more blocks."""
     if size is not None or n <= LARGE:
-        return choose_tile(size, item_bytes, thread_bytes, max(1, min(9, 44 // item_bytes + 2)), 1, 512)
-    tile = choose_tile(
-        None, item_bytes, thread_bytes, 23 if item_bytes <= 4 else 15 if item_bytes <= 8 else 11
-    )
+        return choose_tile(size, item_bytes, 4, max(1, min(9, 44 // item_bytes + 2)), 1, 512)
+    tile = choose_tile(None, item_bytes, 4, 23 if item_bytes <= 4 else 15 if item_bytes <= 8 else 11)
     # A thread needs registers for its items, for three more, and about 14 for indices.
     registers = (tile.per_thread + 3) * tile_count(item_bytes, 4) + 14
     # A four-way merge needs one thread spare. Eight keep the tiles on 32-byte boundaries.

@@ -5,10 +5,10 @@ its part in `heads`; of its last segment, which may go on to the right, in `tail
 """
 
 from gpuedu.engines.engine import KernelAndLoop
-from gpuedu.engines.vocabulary import WARP, cuda, int32, shared, shuffle_up, unroll
+from gpuedu.engines.vocabulary import WARP, cuda, int32, shared, shuffle_up
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.blocks import fold, fold_unrolled, load_tile
+from gpuedu.runtime.blocks import fold, fold_unrolled, load_tile, thread_of, warp_scan_back
 from gpuedu.runtime.segments import next_segment, offset_in_tile, segment_of
 from gpuedu.runtime.tiles import Tile
 
@@ -62,11 +62,8 @@ def reduce_segments_kernel(
 
     # Scan the threads' last totals inside each warp, going back no further than where that segment begins.
     warp, lane = int32(t >> 5), int32(t & (WARP - 1))
-    reach = min(lane, int32(t - _thread_of(tile, last_begin))) if busy else int32(0)
-    for step in unroll(5):
-        other = shuffle_up(op, last, 1 << step)
-        if int32(1 << step) <= reach:
-            last = op(other, last)
+    reach = min(lane, int32(t - thread_of(tile, max(last_begin, int32(0))))) if busy else int32(0)
+    last = warp_scan_back(last, reach, op)
     before = shuffle_up(op, last, 1)
     if lane == WARP - 1:
         of_warps[warp] = last
@@ -74,16 +71,12 @@ def reduce_segments_kernel(
 
     # Join the first segment to its parts in earlier lanes, and in earlier warps.
     if busy and (end <= stop or stop == count):
-        lowest = _thread_of(tile, begin)
+        lowest = thread_of(tile, max(begin, int32(0)))
         if lowest < t and lane > 0:
             head = op(before, head)
         if lowest >> 5 < warp:
             head = op(fold(of_warps, int32(lowest >> 5), warp, op), head)
         _keep(head, k, begin, end, count, number, heads, tails, out)
-
-
-def _thread_of(tile: Tile, place: int) -> int:
-    return int32((max(place, int32(0)) & 0xFFFF) // tile.items_a_thread)
 
 
 def reduce_segments_loop(

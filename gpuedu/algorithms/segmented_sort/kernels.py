@@ -15,7 +15,7 @@ from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.engines.vocabulary import atomic_store, cuda, int32, registers, shared, unroll
 from gpuedu.interfaces import Items
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.blocks import store_tile
+from gpuedu.runtime.blocks import store_tile, thread_of
 from gpuedu.runtime.segments import next_segment, offset_in_tile, segment_of
 from gpuedu.runtime.tiles import Tile
 
@@ -94,7 +94,7 @@ def _span(offsets: Items, k: int, start: int, count: int, inside: int) -> Span:
 def _runs(tile: Tile, span: Span, team: int) -> tuple[int, int, int]:
     """The two runs of a segment that this thread helps to merge. Teams count from the segment's first thread."""
     begin, end = span
-    lowest = int32((begin & 0xFFFF) // tile.per_thread)
+    lowest = thread_of(tile, begin)
     a = int32((lowest + ((cuda.threadIdx.x - lowest) & -(2 * team))) * tile.per_thread)
     run = int32(team * tile.per_thread)
     return max(a, begin), min(int32(a + run), end), min(int32(a + 2 * run), end)

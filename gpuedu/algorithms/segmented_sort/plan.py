@@ -123,7 +123,7 @@ def _sort_by_tiles(
 ) -> Array:
     job, n, items = sorting.job, sorting.size, sorting.items
     less = Routine(ordering, (items.dtype, items.dtype), np.dtype(bool))
-    tile = merge_tile(None, packed_size(items.dtype), n, thread_bytes=12)
+    tile = merge_tile(None, packed_size(items.dtype), n)
     short = tile.size // 5
     step = tile.size - short
     tiles, rounds = tile_count(n, step), 0
