@@ -60,3 +60,4 @@ def run(quick: bool) -> Iterator[Result]:
     yield from _against_unchecked(f"reduce 2^{power} structs of count, mean and M2", reduce)
     yield _new_sizes("reduce", lambda part: ge.reduce(part, add))
     yield _new_sizes("radix_sort", ge.radix_sort)
+    yield _new_sizes("transform", lambda part: ge.transform(add, part, part))

@@ -86,6 +86,8 @@ ANY_SIZE = {
     "scan in place": lambda x, cuts: ge.scan(x, add, out=x),
     "merge": lambda x, cuts: ge.merge_sort(x, lambda a, b: a % 10 < b % 10),
     "radix": lambda x, cuts: ge.radix_sort(x, values=x.copy())[1],
+    "transform": lambda x, cuts: ge.transform(lambda a, b, k: a * k + b, x, x.copy(), 3),
+    "transform in place": lambda x, cuts: ge.transform(np.negative, x, out=x),
     "histogram": lambda x, cuts: ge.histogram(x, 7, (0, 900)),
     "segmented reduce": lambda x, cuts: ge.segmented_reduce(x, cuts, add),
     "segmented sort": lambda x, cuts: ge.segmented_sort(x, cuts),
@@ -131,6 +133,26 @@ def test_a_plan_that_uses_a_length_as_a_plain_number_is_replayed_only_at_that_le
     for n in (300, 300, 300, 301, 302, 303, 301, 301, 300):
         assert ge.to_host(backwards(xp.asarray(np.arange(n)))).tolist() == list(range(n))[::-1]
     assert len(plays) == 3
+
+
+def test_a_transform_broadcasts_and_overlaps_rightly_as_lengths_change(xp, plays):
+    calls = [
+        lambda x, y: ge.transform(add, x, y[:1]),
+        lambda x, y: ge.transform(add, x, y[:6].reshape(6, 1)),
+        lambda x, y: ge.transform(add, x, lazy.counting(x.size)),
+        lambda x, y: ge.transform(add, x, 1, out=y[: x.size]),
+        lambda x, y: ge.transform(add, y[: x.size], x, out=y[700 : 700 + x.size]),  # overlaps past 700 items
+        lambda x, y: ge.transform(add, y[5:6], 1, out=x),
+    ]
+    for call in calls:
+        for n in (600, 600, 600, 601, 700, 701, 900, 901, 902, 903, 650, 2, 3, 2, 3, 1, 1, 1, 0, 0, 0):
+            x, y = integers(n, 999), integers(2000, 99)
+            assert_same(ge.to_host(call(xp.asarray(x), xp.asarray(y))), call(x, y))
+    for n in (600, 601, 602):
+        ge.transform(add, xp.asarray(integers(n)), xp.asarray(integers(n)))
+    with pytest.raises(ValueError, match=r"shapes \(603,\) and \(604,\) do not broadcast"):
+        ge.transform(add, xp.asarray(integers(603)), xp.asarray(integers(604)))
+    assert plays
 
 
 def test_lazy_sequences_and_pairs_keep_their_own_lengths(xp, plays):

@@ -80,8 +80,11 @@ def launch_map(
     """Fill `out` with `op` of the operands, which all have `shape`."""
     every = [*operands, out]
     buffers = [x for x in every if isinstance(x, Buffer)]
-    layouts = tuple([(b.strides, b.dtype) for b in buffers])
-    shape, strides, crossing, square = _arrange(shape, layouts, isinstance(out, Buffer), size)
+    strides = [b.strides for b in buffers]
+    crossing: list[int] = []
+    if len(shape) != 1 or shape[0] == 1:  # a row needs no arranging, so one replay serves many lengths
+        layouts = tuple([(b.strides, b.dtype) for b in buffers])
+        shape, strides, crossing, square = _arrange(shape, layouts, isinstance(out, Buffer), size)
     views = {
         id(b): b if (b.shape, b.strides) == (shape, own) else b.view(shape, own)
         for b, own in zip(buffers, strides, strict=True)
