@@ -25,9 +25,9 @@ _TOOLS = ("numba", "llvmlite", "numpy", "nvidia_nvvm", "nvidia_nvjitlink", "nvid
 
 
 def folder() -> Path | None:
-    """GPUEDU_CACHE, or else a place in the user's cache folder. None if that variable is 0."""
-    setting = os.environ.get("GPUEDU_CACHE")
-    return None if setting == "0" else Path(setting) if setting else user_cache_path("gpuedu") / "compiled"
+    """GPUEDU_CACHE, or else a place in the user's cache folder. That variable is also a switch: 0 or 1."""
+    setting = os.environ.get("GPUEDU_CACHE") or "1"
+    return {"0": None, "1": user_cache_path("gpuedu") / "compiled"}.get(setting, Path(setting))
 
 
 @cache

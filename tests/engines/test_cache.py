@@ -85,3 +85,10 @@ def test_a_users_own_kernel_is_not_kept(get):
 def test_nothing_is_kept_once_a_source_file_has_been_edited(monkeypatch):
     monkeypatch.setattr(cache, "_IMPORTED_AT", 0)
     assert cache._sources_and_tools.__wrapped__() is None
+
+
+def test_the_setting_1_means_the_usual_folder_and_not_one_called_1(monkeypatch):
+    monkeypatch.delenv("GPUEDU_CACHE")
+    usual = cache.folder()
+    monkeypatch.setenv("GPUEDU_CACHE", "1")
+    assert cache.folder() == usual and usual.is_absolute()
