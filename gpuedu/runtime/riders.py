@@ -29,6 +29,7 @@ def _nothing(tile: Tiling) -> None:
 
 
 ALONE, _TILE = TakesRiders(_nothing, _nothing), Tile.of(128, 1)
+MANY = 2048  # blocks, which a GPU runs in several waves. Extra ones at the end would finish last
 LOOKS = 200  # about 20 microseconds
 
 
@@ -36,23 +37,28 @@ LOOKS = 200  # about 20 microseconds
 def carrying(step: KernelAndLoop) -> KernelAndLoop:
     """A stage that runs `work(k)` for each k below `count` in the blocks from `first` on, and `step` in the others.
 
-    Each block of the work sets its entry of `done` once the host can see all that it wrote.
+    If they are not `extra` blocks, those run `step` too. Each block of the work sets its entry of `done` once the host can see all that it wrote.
     """
     kernel, loop = step
 
-    def carrying_kernel(tile: Tiling, first: int, count: int, work: Routine, done: Items, *args: Any) -> None:
-        extra = cuda.blockIdx.x - first
-        if extra < 0 or extra * tile.threads >= count:
-            kernel(tile, *args)
-            return
-        if extra * tile.threads + cuda.threadIdx.x < count:
-            work(extra * tile.threads + cuda.threadIdx.x)
-        cuda.syncthreads()
-        if cuda.threadIdx.x == 0:
-            cuda.threadfence_system()
-            done[extra] = True
+    def carrying_kernel(
+        tile: Tiling, first: int, extra: int, count: int, work: Routine, done: Items, *args: Any
+    ) -> None:
+        number = cuda.blockIdx.x - first
+        if 0 <= number * tile.threads < count:
+            if number * tile.threads + cuda.threadIdx.x < count:
+                work(number * tile.threads + cuda.threadIdx.x)
+            cuda.syncthreads()
+            if cuda.threadIdx.x == 0:
+                cuda.threadfence_system()
+                done[number] = True
+            if extra:
+                return
+        kernel(tile, *args)
 
-    def carrying_loop(tile: Tiling, first: int, count: int, work: Routine, done: Items, *args: Any) -> None:
+    def carrying_loop(
+        tile: Tiling, first: int, extra: int, count: int, work: Routine, done: Items, *args: Any
+    ) -> None:
         loop(tile, *args)
         for k in range(count):
             work(k)
@@ -74,10 +80,11 @@ class Rider(NamedTuple):
         args: Sequence[Any] = (),
     ) -> Callable[[], None]:  # fmt: skip
         """Launch a stage that takes riders, with this one. Returns a function that waits for the rider alone."""
-        extra = tile_count(self.count, tile.threads)
-        done = engine.small(extra, np.dtype(bool), "done")
-        first = 0 if isinstance(step, TakesRidersFirst) else blocks
-        engine.launch(carrying(step), blocks + extra, tile, (first, *self, done, *args))
+        needed = tile_count(self.count, tile.threads)
+        done = engine.small(needed, np.dtype(bool), "done")
+        extra = needed if blocks < max(needed, MANY) else 0
+        first = blocks if extra and not isinstance(step, TakesRidersFirst) else 0
+        engine.launch(carrying(step), blocks + extra, tile, (first, extra, *self, done, *args))
         return partial(_watch, done.owner, engine)
 
 
