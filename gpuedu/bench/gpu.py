@@ -115,6 +115,9 @@ def _radix_sort(power: int) -> Iterator[Result]:
         x = random_items(size, np.int32)
         peers = {"CUB": cub.prepared("radix_int32", x), "CuPy": partial(toolchain.cupy().sort, x)}
         yield from race(f"radix sort {label} int32", partial(ge.radix_sort, x), peers, {"CUB": 1.05})
+        values = x[::-1].copy()
+        ours, peer = partial(ge.radix_sort, x, values=values), cub.prepared("radix_pairs", x, values)
+        yield from race(f"radix sort {label} int32 pairs", ours, {"CUB": peer}, {"CUB": 1.0})
 
 
 def _structs(power: int) -> Iterator[Result]:

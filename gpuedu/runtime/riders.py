@@ -29,7 +29,8 @@ def _nothing(tile: Tiling) -> None:
 
 
 ALONE, _TILE = TakesRiders(_nothing, _nothing), Tile.of(128, 1)
-MANY = 2048  # blocks, which a GPU runs in several waves. Extra ones at the end would finish last
+# A GPU runs MANY blocks in several waves, and extra ones would finish last. So there, the first blocks do both.
+MANY = 2048
 LOOKS = 200  # about 20 microseconds
 
 
@@ -37,7 +38,8 @@ LOOKS = 200  # about 20 microseconds
 def carrying(step: KernelAndLoop) -> KernelAndLoop:
     """A stage that runs `work(k)` for each k below `count` in the blocks from `first` on, and `step` in the others.
 
-    If they are not `extra` blocks, those run `step` too. Each block of the work sets its entry of `done` once the host can see all that it wrote.
+    Each block of the work sets its entry of `done` once the host can see all that it wrote. It then goes on to
+    `step`, unless the launch has `extra` blocks for the work.
     """
     kernel, loop = step
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuedu as ge
-from gpuedu.runtime import law_checks
+from gpuedu.runtime import law_checks, riders
 
 RNG = np.random.default_rng(0)
 N = 20_000
@@ -72,3 +72,17 @@ def test_an_unlawful_comparator_is_refused(closer_looks, keys, less, law):
     with pytest.raises(ge.LawError) as caught:
         ge.merge_sort(keys, less)
     assert caught.value.law == law
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("algorithm", [ge.reduce, ge.scan, ge.merge_sort])
+def test_blocks_that_try_the_law_still_do_their_own_tiles(algorithm):
+    """A launch of many blocks gets no extra ones."""
+    x = ge.xp.asarray(np.random.default_rng(0).integers(0, 9, 64 * riders.MANY + 5, "i4"))
+    sorts = algorithm is ge.merge_sort
+    lawful = (lambda a, b: a < b) if sorts else (lambda a, b: a + b)
+    expected = algorithm(x.get(), lawful, engine="cpu")
+    for _ in range(3):
+        assert np.array_equal(ge.to_host(algorithm(x, lawful, tile=64)), expected)
+    with pytest.raises(ge.LawError):
+        algorithm(x, (lambda a, b: a <= b) if sorts else (lambda a, b: a - b), tile=64)

@@ -5,6 +5,7 @@ import pytest
 
 import gpuedu as ge
 from gpuedu.algorithms.merge_sort import plan
+from gpuedu.algorithms.radix_sort import plan as radix_plan
 from gpuedu.runtime.tiles import Tile
 from tests.algorithms.samples import (
     NUMBERS,
@@ -162,3 +163,17 @@ def test_keys_and_values_may_go_to_two_fields_of_one_array(sort):
     table = np.zeros(3, "u1,i8")
     sort(np.array([3, 1, 2], "u1"), values=[0, 1, 2], out=(table["f0"], table["f1"]))
     assert table.tolist() == [(1, 1), (2, 2), (3, 0)]
+
+
+@pytest.mark.parametrize(("keys", "values"), [("i4", None), ("f4", None), ("u4", "i4"), ("f8", None)])
+@pytest.mark.gpu
+def test_a_radix_sort_large_enough_for_the_roomy_tiles(keys, values):
+    n = radix_plan.LARGE + 12_345
+    for x in (np.random.default_rng(0).normal(2**30, 2**27, n).astype(keys), integers(n, 9).astype(keys)):
+        order = np.argsort(x, kind="stable")
+        if values:
+            assert_same(
+                ge.radix_sort(x, values=np.arange(n, dtype=values), engine="cuda")[1], order.astype(values)
+            )
+        else:
+            assert_same(ge.radix_sort(x, engine="cuda"), x[order])
