@@ -31,9 +31,10 @@ from gpuedu.runtime.tiles import THREADS, checked_size, choose_tile, tile_count
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 # Above LARGE items, a GPU with shared memory to spare gets larger tiles, which write longer runs of each digit.
-# ROOMY has their items for each thread, by the bytes of an item and of its key. They fill 128 registers.
+# ROOMY has their threads and items for each thread, by the bytes of an item and of its key.
+# They nearly fill the registers, and a float key needs more of those than an integer: time both after a change.
 LARGE, ROOMY_BYTES = 2**22, 100 * 1024
-ROOMY = {(4, 4): 47, (8, 4): 35, (8, 8): 31}
+ROOMY = {(4, 4): (384, 31), (8, 4): (256, 35), (8, 8): (256, 31)}
 MOST_PARTS = 64  # numbers in one key
 MOST_COUNTERS = 2**28  # the counts and their offsets then take 2 GiB
 PLAIN_COUNTERS = 2**16  # past this many, the cpu engine compiles its loops however few the keys are
@@ -130,7 +131,9 @@ def radix_sort(
         shape = radix_tile(None, item_bytes, digit_bits)._replace(sweeps=1)
         roomy = ROOMY.get((item_bytes, sorting.key_dtype.itemsize))
         if roomy and arguments.size > LARGE and job.engine.shared_bytes >= 2 * ROOMY_BYTES:
-            shape = shape._replace(size=shape.threads * roomy, per_thread=roomy, resident=2)
+            threads, per_thread = roomy
+            shape = shape._replace(size=threads * per_thread, threads=threads, per_thread=per_thread)
+            shape = shape._replace(counters=threads // WARP * shape.digits, resident=2)
         return _sweep(sorting, parts, shape)
 
 
