@@ -1,3 +1,4 @@
+import gc
 import math
 import tracemalloc
 from types import SimpleNamespace
@@ -116,15 +117,21 @@ def test_progress_shows_only_once_a_launch_is_slow(capsys):
     assert capsys.readouterr().err == "\rSimulating k: block 5 of 9, 4 s"
 
 
-def test_memory_does_not_grow_with_the_grid():
+def test_memory_does_not_grow_with_the_grid(request):
+    def launch(blocks):
+        simulator.launch(count, blocks, 32, [np.zeros(1)], lockstep=False)
+
     def peak(blocks):
         tracemalloc.start()
-        simulator.launch(count, blocks, 32, [np.zeros(1)], lockstep=False)
+        launch(blocks)
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size
 
-    peak(700)  # fills the lists in which Python keeps freed tuples
+    # Python keeps 2,000 freed tuples of each length, which look like growth. Fill those lists, and keep them full.
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    launch(2000)
     assert peak(400) < 2 * peak(40)
 
 
