@@ -27,7 +27,9 @@ _TOOLS = ("numba", "llvmlite", "numpy", "nvidia_nvvm", "nvidia_nvjitlink", "nvid
 def folder() -> Path | None:
     """GPUEDU_CACHE, or else a place in the user's cache folder. That variable is also a switch: 0 or 1."""
     setting = os.environ.get("GPUEDU_CACHE") or "1"
-    return {"0": None, "1": user_cache_path("gpuedu") / "compiled"}.get(setting, Path(setting))
+    if setting == "0":
+        return None
+    return user_cache_path("gpuedu") / "compiled" if setting == "1" else Path(setting)
 
 
 @cache
