@@ -6,10 +6,10 @@ They compose, and can be sliced. `np.asarray(lazy)` writes one out.
 
 from __future__ import annotations
 
-import builtins
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from numbers import Integral
 from typing import SupportsIndex
 
@@ -67,19 +67,11 @@ class Lazy(Recipe):
 
 
 def _count(size: object) -> int:
-    if isinstance(size, bool) or not isinstance(size, Integral):
+    if isinstance(size, bool) or not isinstance(size, (int, Integral)):  # asking `Integral` is slow
         raise TypeError(f"size is the number of items; got {size!r}")
     if not 0 <= int(size) < 2**63:
         raise ValueError(f"size must be from 0 to 2**63 - 1; got {size}")
     return int(size)
-
-
-def _abilities(*parts: Given) -> dict[str, bool]:
-    reads = writes = True
-    for part in parts:
-        if isinstance(part, Recipe):
-            reads, writes = reads and part.reads, writes and part.writes
-    return {"reads": reads, "writes": writes}
 
 
 def rearranged(kind: str, given: Given, positions: range) -> Lazy:
@@ -88,9 +80,7 @@ def rearranged(kind: str, given: Given, positions: range) -> Lazy:
     def build(job: Job, reach: Reach) -> Items:
         return sequences.sliced(reach(given), positions)
 
-    return Lazy(
-        kind, len(positions), build, given, settings=(positions.start, positions.step), **_abilities(given)
-    )
+    return Lazy(kind, len(positions), build, given, settings=(positions.start, positions.step))
 
 
 def counting(size: int, start: Item = 0, step: Item = 1, dtype: DTypeLike | None = None) -> Lazy:
@@ -132,7 +122,8 @@ def counting(size: int, start: Item = 0, step: Item = 1, dtype: DTypeLike | None
         "counting",
         _count(size),
         lambda job, reach: sequences.Counting(first, stride),
-        settings=(first, stride),
+        settings=(dtype, first.tobytes(), stride.tobytes()),
+        writes=False,
     )
 
 
@@ -166,7 +157,11 @@ def constant(size: int, value: Item, dtype: DTypeLike | None = None) -> Lazy:
     leaves(dtype)
     item = cast(value, dtype)
     return Lazy(
-        "constant", _count(size), lambda job, reach: sequences.Constant(item, dtype), settings=(item,)
+        "constant",
+        _count(size),
+        lambda job, reach: sequences.Constant(item, dtype),
+        settings=(item,),
+        writes=False,
     )
 
 
@@ -206,7 +201,12 @@ def transform(items: ArrayLike, function: UnaryOp, dtype: DTypeLike | None = Non
         result = job.result_dtype(op, [inner], given.size) if dtype is None else native(np.dtype(dtype))
         return sequences.Transformed(Routine(op, (inner.dtype,), result), inner)
 
-    return Lazy("transform", given.size, build, given, settings=(function, dtype), **_abilities(given))
+    return Lazy("transform", given.size, build, given, settings=(function, dtype))
+
+
+@cache
+def _field_names(count: int) -> tuple[str, ...]:
+    return tuple(f"f{k}" for k in range(count))
 
 
 def zip(*columns: ArrayLike, **named: ArrayLike) -> Lazy:
@@ -235,11 +235,8 @@ def zip(*columns: ArrayLike, **named: ArrayLike) -> Lazy:
     >>> ge.reduce(days, lambda a, b: b if b.rain > a.rain else a)
     (day=2, rain=7)
     """
-    names = (*(f"f{k}" for k in range(len(columns))), *named)
-    parts = [
-        take_row(column, name)
-        for name, column in builtins.zip(names, (*columns, *named.values()), strict=True)
-    ]
+    names = _field_names(len(columns)) + tuple(named)
+    parts = list(map(take_row, (*columns, *named.values()), names))
     if len({part.size for part in parts}) != 1:
         raise ValueError(
             f"zip needs one or more sequences of one length; got lengths {[p.size for p in parts]}"
@@ -248,7 +245,7 @@ def zip(*columns: ArrayLike, **named: ArrayLike) -> Lazy:
     def build(job: Job, reach: Reach) -> Items:
         return Zipped(*[reach(part) for part in parts], names=names)
 
-    return Lazy("zip", parts[0].size, build, *parts, settings=names, **_abilities(*parts))
+    return Lazy("zip", parts[0].size, build, *parts, settings=tuple(named))
 
 
 def permutation(items: ArrayLike, indices: ArrayLike) -> Lazy:
@@ -283,7 +280,7 @@ def permutation(items: ArrayLike, indices: ArrayLike) -> Lazy:
             raise TypeError(f"indices must be integers; got {positions.dtype}")
         return sequences.Permuted(reach(given), sequences.Within(positions, given.size))
 
-    return Lazy("permutation", order.size, build, given, order, settings=(), **_abilities(given))
+    return Lazy("permutation", order.size, build, given, order, settings=())
 
 
 def reverse(items: ArrayLike) -> Lazy:
@@ -341,7 +338,7 @@ def shuffle(items: ArrayLike, seed: int = 0) -> Lazy:
     chance = random.Random(int(seed))
     order = Shuffled(given.size, [chance.getrandbits(64) for _ in range(6)])
     build = lambda job, reach: sequences.Permuted(reach(given), order)
-    return Lazy("shuffle", given.size, build, given, settings=(int(seed),), reads=_abilities(given)["reads"])
+    return Lazy("shuffle", given.size, build, given, settings=(int(seed),), writes=False)
 
 
 def discard(size: int) -> Lazy:
@@ -374,6 +371,5 @@ def discard(size: int) -> Lazy:
         _count(size),
         lambda job, reach: Discard(np.dtype(np.uint8)),
         reads=False,
-        writes=True,
         settings=(),
     )

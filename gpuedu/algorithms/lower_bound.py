@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuedu.interfaces import Array, ArrayLike, Comparator, Item, Items
+from gpuedu.memory.buffers import Buffer
 from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
 from gpuedu.runtime.copying import copy_items
@@ -22,6 +23,7 @@ from gpuedu.runtime.sequences import Permuted, Sequence, converted, flattened, s
 
 _INT64 = np.dtype(np.int64)
 SAMPLE = 48  # items, of which the order is checked
+DENSE_FROM = 2**20  # items. A strided view of so many is copied first, so that more of it fits in the cache
 
 
 class Bounds(Sequence):
@@ -79,8 +81,11 @@ def _search(
                 _require_sorted(job, compare, source, n)
         result = job.output(target, asked.shape, _INT64)
         job.record("input", "input", {"items": (source, n), "queries": (wanted, m)})
+        if isinstance(table, Buffer) and table.strides != (table.stored.itemsize,) and DENSE_FROM <= n <= m:
+            source, strided = job.empty(n, source.dtype, "a dense copy of the items"), source
+            copy_items(job.engine, strided, source, n)
         bounds = Bounds(source, n, wanted, compare, name == "upper_bound")
-        job.last_run = copy_items(job.engine, bounds, storing(flattened(result), _INT64), m)
+        job.last_run = copy_items(job.engine, bounds, storing(flattened(result), _INT64), m, per_thread=1)
         if result.readable:
             job.record("search", "search", {"positions": (flattened(result), m)}, upper=name == "upper_bound")
         job.settle()

@@ -8,19 +8,15 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuedu.algorithms.lines.plan import reduce_lines
-from gpuedu.engines.engine import Engine
 from gpuedu.engines.vocabulary import cuda, int32, registers, shared, unroll
 from gpuedu.errors import OperatorError
 from gpuedu.interfaces import ArrayLike, BinaryOp, Item, Items
 from gpuedu.memory.buffers import WIDEST_ACCESS, Buffer
 from gpuedu.memory.items import packed_size
-from gpuedu.memory.records import cast
 from gpuedu.operators.functions import Routine
-from gpuedu.operators.fused import Fused
 from gpuedu.runtime.accumulators import Accumulator, accumulate, constant
 from gpuedu.runtime.blocks import block_reduce, fold, fold_unrolled
 from gpuedu.runtime.copying import copy_items
@@ -29,13 +25,13 @@ from gpuedu.runtime.inputs import ROWS_AS_ITEMS, Given, take
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import commutes, require_associative
 from gpuedu.runtime.lines import LineGrid, Lines
-from gpuedu.runtime.rare_items import formula_for, in_python
+from gpuedu.runtime.nan_flags import checked_total
 from gpuedu.runtime.replay import replayed
-from gpuedu.runtime.sampling import IN_FULL_UP_TO
 from gpuedu.runtime.sequences import Constant, Transformed, flattened, storing
 from gpuedu.runtime.tiles import Tile, checked_size, choose_tile, tile_count
 
 IN_C_ORDER_UP_TO = 2**14  # items; with so few, the order of memory would save no time
+ONE_LONG_RUN = Tile.of(1, 1, 4096)  # a CPU vectorizes this, and can use it where the grouping cannot matter
 
 
 @replayed
@@ -98,8 +94,10 @@ def reduce(
         if lines.others:
             return job.deliver(_along_an_axis(job, given, lines, op, init, dtype, check, size))
         source, combine, start = accumulator = _whole(job, given, op, init, dtype)
-        if check and (total := _extreme_unless_nan(job, accumulator, n, size)) is not None:
-            return total
+        if check and size is None:
+            rounds = partial(reduce_rounds, job, n, tile_for(source, combine))
+            if (total := checked_total(job, accumulator, n, rounds)) is not None:
+                return total
         if check:
             require_associative(job, accumulator, n)
         if n == 0:
@@ -123,7 +121,9 @@ def reduce_into(
             total: Items = constant(accumulator.start("a reduce of no items"), combine.dtype)
         else:
             total = job.empty(1, combine.dtype, "total")
-            reduce_rounds(job, source, items.size, combine, total, checked_size(tile))
+            reduce_rounds(
+                job, items.size, tile_for(source, combine, checked_size(tile)), source, combine, total
+            )
             if start is not None:
                 total = Transformed(combine, constant(start, combine.dtype), total)
                 job.record("apply init", "init", {"items": (total, 1)}, init=start)
@@ -152,31 +152,6 @@ def _whole(job: Job, given: Given, op: BinaryOp, init: Item, dtype: DTypeLike | 
     return accumulator
 
 
-class _NanWins(Fused):
-    def __call__(self, a: Item, b: Item) -> Item:
-        return np.where((a != a) | (b != b), a + b, self.op(a, b))
-
-
-def _extreme_unless_nan(job: Job, accumulator: Accumulator, n: int, size: int | None) -> Item:
-    """Reduce floats with `max` or `min`, and skip the law check. Return None if the usual path must be taken.
-
-    Only a NaN can make these operators not associative, and a search for one would double the time. So this function
-    reduces with an operator that keeps any NaN, and returns None if the total is NaN.
-    """
-    items, op, init = accumulator
-    if in_python(job) or job.recorder or n <= IN_FULL_UP_TO or op.dtype.kind != "f":
-        return None
-    if not formula_for(op).picks_an_extreme:
-        return None
-    last = job.engine.small(1, op.dtype, "total")
-    reduce_rounds(job, items, n, Routine(_NanWins(op=op), op.takes, op.dtype), last, size)
-    try:
-        return job.engine.on_host(partial(_total, job.engine, last, op, init, refuses_nan=True))
-    except OperatorError:
-        job.engine.never_replay()
-        return None
-
-
 def _along_an_axis(
     job: Job, given: Any, lines: Lines, op: BinaryOp, init: Item, dtype: DTypeLike | None, check: bool,
     size: int | None,
@@ -200,20 +175,33 @@ def reduce_all(
     job: Job, items: Items, n: int, op: Routine, size: int | None = None, init: Item = None
 ) -> Item:
     """Reduce the items, and bring their total to the host."""
-    last = job.engine.small(1, op.dtype, "total")
-    reduce_rounds(job, items, n, op, last, size)
+    engine, last = job.engine, job.engine.small(1, op.dtype, "total")
+    tile = tile_for(items, op, size)
+    if (
+        engine.name == "cpu"
+        and not (size or job.recorder or engine.plain)
+        and op.dtype.kind in "iu"
+        and commutes(op)
+    ):
+        tile = ONE_LONG_RUN
+    reduce_rounds(job, n, tile, items, op, last)
     job.settle()
-    return job.engine.on_host(partial(_total, job.engine, last, op, init))
+    accumulator = Accumulator(None, op, init)
+    return engine.on_host(lambda: accumulator.after_init(engine.fetch(last)[0]))
 
 
-def reduce_rounds(job: Job, items: Items, n: int, op: Routine, last: Items, size: int | None = None) -> None:
-    """Reduce rounds of tiles until one total is left, in `last[0]`."""
+def tile_for(items: Items, op: Routine, size: int | None = None) -> Tile:
+    """The tile of `size` items, or else the default one. It decides how the items are grouped."""
     item_bytes = packed_size(op.dtype)
-    widest = op.dtype.itemsize if isinstance(items, Buffer) or item_bytes > 16 else min(op.dtype.itemsize, 4)
     # An item of a lazy sequence is often made of narrower numbers from several arrays.
+    widest = op.dtype.itemsize if isinstance(items, Buffer) or item_bytes > 16 else min(op.dtype.itemsize, 4)
     width = max(1, WIDEST_ACCESS // widest)
     # Shared memory takes space from the L1 cache, which the pending loads need. So a block uses at most 18 KiB.
-    tile = choose_tile(size, item_bytes, item_bytes, max(1, min(17, 68 // item_bytes)), width)
+    return choose_tile(size, item_bytes, item_bytes, max(1, min(17, 68 // item_bytes)), width)
+
+
+def reduce_rounds(job: Job, n: int, tile: Tile, items: Items, op: Routine, last: Items) -> None:
+    """Reduce rounds of tiles until one total is left, in `last[0]`."""
     round_number = 0
     while n > 1 or not round_number:
         tiles, round_number = tile_count(n, tile.size), round_number + 1
@@ -221,16 +209,6 @@ def reduce_rounds(job: Job, items: Items, n: int, op: Routine, last: Items, size
         job.launch(REDUCE_TILES, tiles, tile, items, n, op, totals)
         job.record(f"round {round_number}", "reduce", {"items": (totals, tiles)}, tile=tile.size, shape=tile)
         items, n = totals, tiles
-
-
-def _total(engine: Engine, last: Buffer, op: Routine, init: Item, refuses_nan: bool = False) -> Item:
-    total = cast(engine.fetch(last)[0], op.dtype)
-    if refuses_nan and total != total:
-        raise OperatorError("an item is NaN")
-    if init is None:
-        return total
-    with np.errstate(all="ignore"):
-        return op(init, total)
 
 
 def reduce_tiles_kernel(tile: Tile, items: Items, n: int, op: Routine, totals: Items) -> None:

@@ -7,24 +7,24 @@ from numpy.typing import DTypeLike
 
 from gpuedu.algorithms.scan.plan import scan_segments
 from gpuedu.interfaces import Array, ArrayLike, BinaryOp, Item
+from gpuedu.operators.fused import Fused
 from gpuedu.runtime.accumulators import accumulate
-from gpuedu.runtime.copying import copy_items
 from gpuedu.runtime.indexing import Length
 from gpuedu.runtime.inputs import take_output, take_row
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import require_associative
 from gpuedu.runtime.replay import replayed
-from gpuedu.runtime.segments import answering, first_empty, read_offsets, survey
-from gpuedu.runtime.sequences import Sink
+from gpuedu.runtime.segments import first_empty, read_offsets, survey
 from gpuedu.runtime.tiles import checked_size
 
 
-class _Flagging(Sink):
-    """Takes each segment's offset, and flags the item there. The offsets are still being checked meanwhile."""
+class _Flagging(Fused):
+    """Flags the first item of a segment that has any."""
 
-    def __setitem__(self, k: int, start: Item) -> None:
-        if 0 <= start < min(self.offsets[k + 1], self.size.value):
-            self.heads[start] = np.True_
+    def __call__(self, k: int, begin: int, end: int) -> bool:
+        if 0 <= begin < min(end, self.size.value):
+            self.heads[begin] = np.True_
+        return True
 
 
 @replayed
@@ -89,8 +89,9 @@ def segmented_scan(
     with Job("segmented_scan", engine, max(n, cuts.size - 1), given, cuts, target) as job:
         bounds, count, _ = segments = read_offsets(job, cuts, n)
         accumulator = accumulate(job, job.read(given), n, op, init, dtype, target)
+        heads = job.empty(n, np.dtype(bool), "heads", zeroed=True)
         if n and count:
-            notes = survey(job, segments, n, answering(True))[1]
+            notes = survey(job, segments, n, _Flagging(heads=heads, size=Length(n)))[1]
             job.check_notes(notes, lambda _: first_empty(job, segments), early=True)
         else:
             first_empty(job, segments)
@@ -105,10 +106,6 @@ def segmented_scan(
             {"items": (accumulator.items, n), "offsets": (bounds, count + 1)},
             keeps_run=True,
         )
-
-        heads = job.empty(n, np.dtype(bool), "heads", zeroed=True)
-        flagging = _Flagging(offsets=bounds, heads=heads, size=Length(n), dtype=bounds.dtype)
-        job.last_run = copy_items(job.engine, bounds, flagging, count)
         job.record("flag each segment's first", "heads", {"heads": (heads, n)})
         scan_segments(job, accumulator, n, heads, result, exclusive, size)
         return job.deliver(result, out)

@@ -47,7 +47,7 @@ def select(
     """Copy the items that pass `cond` to the start of `d_out`, and their number to `d_num_selected_out`."""
     with Call(stream, options) as call:
         items = call.read(d_in, first(num_items), "d_in")
-        algorithm = partial(in_groups, "select", items, [function_of(cond)], 1)
+        algorithm = partial(in_groups, "select", items, 1, function_of(cond))
         _compact(call, algorithm, items.size, 1, d_out=d_out, d_num_selected_out=d_num_selected_out)
 
 
@@ -74,7 +74,7 @@ def three_way_partition(
         tests = [function_of(select_first_part_op), function_of(select_second_part_op)]
         _compact(
             call,
-            partial(in_groups, "partition", items, tests, 3),
+            partial(in_groups, "partition", items, 3, *tests),
             items.size,
             2,
             d_first_part_out=d_first_part_out,

@@ -34,8 +34,11 @@ class Engine(ABC):
     def empty(self, shape: Shape, dtype: np.dtype, name: str, zeroed: bool = False) -> Buffer:
         """New dense memory. A struct's padding is always zero."""
 
-    def small(self, count: int, dtype: np.dtype, name: str) -> Buffer:
-        """Return a small zeroed array for a result that the host will `fetch`. On a GPU it is pinned host memory."""
+    def small(self, count: int, dtype: np.dtype, name: str, unwritten: int = 0) -> Buffer:
+        """Return a small array for a result that the host will `fetch` or `watch`.
+
+        On a GPU it is pinned host memory, and each of its bytes is `unwritten` at first.
+        """
         return self.notes(count, dtype, name)
 
     def notes(self, count: int, dtype: np.dtype, name: str) -> Buffer:
@@ -53,6 +56,10 @@ class Engine(ABC):
     def fetch_later(self, buffer: Buffer) -> Callable[[], np.ndarray]:
         """A function that fetches `small` memory without waiting for the launches that come after this."""
         return lambda: self.fetch(buffer)
+
+    def watch(self, buffer: Buffer, unwritten: int) -> list[int]:
+        """Return the integers in `small` memory as soon as none is `unwritten`. Launches may still be running."""
+        return buffer.owner.tolist()  # type: ignore[no-any-return]
 
     @abstractmethod
     def launch(self, step: KernelAndLoop, blocks: int, tile: object, args: Sequence[Any]) -> Any:

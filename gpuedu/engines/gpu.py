@@ -18,6 +18,8 @@ from gpuedu.memory.buffers import Buffer
 from gpuedu.memory.items import has_padding
 from gpuedu.memory.sizes import plain
 
+LOOKS = 5000  # how often the host polls pinned memory before it asks the driver: for about half a millisecond
+
 _kernels: dict[Any, Any] = {}
 
 
@@ -60,12 +62,11 @@ class Gpu(Engine):
             memory = self._cuda.alloc(plain(size))
         except MemoryError:
             raise self._out_of_memory(size, name) from None
-        zeroed = size > 0 and (zeroed or has_padding(dtype))
-        if zeroed:
+        if size > 0 and (zeroed or has_padding(dtype)):
             memory.memset_async(0, plain(size), self.stream)
         buffer = Buffer(memory.ptr, shape, strides, dtype, memory)
         if script := writing.get():
-            script.allocated(buffer, size, zeroed)
+            script.allocated(buffer, size, zeroed and size > 0)
         return buffer
 
     def _out_of_memory(self, size: int, name: str) -> EngineError:
@@ -75,9 +76,9 @@ class Gpu(Engine):
             "Your inputs are unchanged. Delete arrays that you no longer need, or work on a part at a time."
         )
 
-    def small(self, count: int, dtype: np.dtype, name: str) -> Buffer:
+    def small(self, count: int, dtype: np.dtype, name: str, unwritten: int = 0) -> Buffer:
         buffer = self.notes(count, dtype, name)
-        self.on_host(partial(buffer.array.view(np.uint8).fill, 0))
+        self.on_host(partial(buffer.array.view(np.int8).fill, unwritten))
         return buffer
 
     def notes(self, count: int, dtype: np.dtype, name: str) -> Buffer:
@@ -114,6 +115,14 @@ class Gpu(Engine):
         done = self._cuda.Event(disable_timing=True)
         self.on_host(lambda: done.record(self.stream))
         return lambda: (done.synchronize(), buffer.array)[1]
+
+    def watch(self, buffer: Buffer, unwritten: int) -> list[int]:
+        listed = buffer.array.tolist
+        for _ in range(LOOKS):
+            if unwritten not in (found := listed()):
+                return found  # type: ignore[no-any-return]
+        self.wait()
+        return listed()  # type: ignore[no-any-return]
 
     def never_replay(self) -> None:
         if script := writing.get():

@@ -20,7 +20,7 @@ from typing import Any
 from gpuedu.engines import driver, toolchain
 from gpuedu.interfaces import Array
 from gpuedu.memory.buffers import Buffer
-from gpuedu.memory.items import own_copy
+from gpuedu.memory.items import has_padding, own_copy
 from gpuedu.memory.sizes import Formulas, Size, plain, spelled
 from gpuedu.operators.fused import parts_in
 
@@ -189,7 +189,8 @@ class Script:
     def _allocating(self, made: dict[int, Any]) -> list[str]:
         """Return the lines that allocate memory. Each result gets its own allocation.
 
-        All the scratch arrays share one allocation, and those that must be zero come first in it.
+        All the scratch arrays share one allocation, and those that must be zero come first in it. Nobody sees
+        their padding, so only a result's padding is cleared.
         """
         places, end, zeros = [], 0, 0
         for number, (size, zeroed) in sorted(self._allocations.items(), key=lambda entry: not entry[1][1]):
@@ -208,7 +209,7 @@ class Script:
             else:
                 lines.append(f"m{number} = alloc({spelled(size)})")
             lines.append(f"p{number} = m{number}.ptr")
-            if zeroed:
+            if zeroed or (has_padding(self._memory[number].stored) and size > 0):
                 lines.append(f"m{number}.memset_async(0, {spelled(size)}, stream)")
         if not placed:
             lines.append(f"scratch = alloc({spelled(end)})")

@@ -143,6 +143,6 @@ def cast(value: object, dtype: np.dtype) -> Any:
     if isinstance(value, tuple | list | np.void) or value is None:
         raise TypeError(f"expected one {dtype} value; got {value}")
     if type(value) is int and dtype.kind in "iu":
-        value = np.uint64(value % 2**64)
+        return np.uint64(value % 2**64).astype(dtype)
     with np.errstate(all="ignore"):
         return np.asarray(value).astype(dtype)[()]

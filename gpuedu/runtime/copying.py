@@ -73,11 +73,15 @@ def only_row() -> Routine:
     return Routine(Operator(lambda run: 0), (_INDEX,), _INDEX)
 
 
-def copy_items(engine: Engine, source: Items, sink: Items, n: int) -> Any:
-    """`sink[i] = source[i]` for each i below n. Returns the run, if it was simulated."""
+def copy_items(engine: Engine, source: Items, sink: Items, n: int, per_thread: int = 4) -> Any:
+    """`sink[i] = source[i]` for each i below n. Returns the run, if it was simulated.
+
+    A thread starts `per_thread` reads at once. Pass 1 if a read is a loop, such as a search: loops run one by one.
+    """
     if not n:
         return None
-    tile = Tile.of(min(THREADS, n) if engine.plain else THREADS, 4 if source.dtype.itemsize <= 16 else 1)
+    threads = min(THREADS, n) if engine.plain else THREADS
+    tile = Tile.of(threads, per_thread if source.dtype.itemsize <= 16 else 1)
     read = Routine(_Read(source=source), (_INDEX, _INDEX), source.dtype)
     write = Routine(_Write(sink=sink), (_INDEX, _INDEX, source.dtype), None)
     return engine.launch(MAP_ROWS, tile_count(n, tile.size), tile, (n, n, only_row(), read, write))

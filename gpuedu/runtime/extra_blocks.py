@@ -35,7 +35,6 @@ ALONE, _TILE = TakesRiders(_nothing, _nothing), Tile.of(128, 1)
 # A GPU runs MANY blocks in several waves, and extra blocks would finish last. So in a launch of that size, the
 # first blocks run the rider and then do their own work.
 MANY = 2048
-LOOKS = 200  # how often the host polls for the rider's end: about 20 microseconds in all
 
 
 @cache
@@ -84,19 +83,11 @@ class Rider(NamedTuple):
     def go(
         self, engine: Engine, step: KernelAndLoop = ALONE, blocks: int = 0, tile: Tiling = _TILE,
         args: Sequence[Any] = (),
-    ) -> Callable[[], None]:  # fmt: skip
+    ) -> Callable[[], object]:  # fmt: skip
         """Launch a stage that takes riders, with this one. Returns a function that waits for the rider alone."""
         needed = tile_count(self.count, tile.threads)
         done = engine.small(needed, np.dtype(bool), "done")
         extra = needed if blocks < max(needed, MANY) else 0
         first = blocks if extra and not isinstance(step, TakesRidersFirst) else 0
         engine.launch(carrying(step), blocks + extra, tile, (first, extra, *self, done, *args))
-        return partial(_watch, done.owner, engine)
-
-
-def _watch(done: np.ndarray, engine: Engine) -> None:
-    """Wait until all of `done` is set. Polling is faster than asking the driver, which is the fallback."""
-    for _ in range(LOOKS):
-        if 0 not in done.tobytes():
-            return
-    engine.wait()
+        return partial(engine.watch, done, 0)

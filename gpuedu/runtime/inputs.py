@@ -18,8 +18,9 @@ ROWS_AS_ITEMS = (
 class Recipe:
     """A sequence that has no memory of its own. `build(job, reach)` makes it for one call.
 
-    `reach` is the job's way to get at each of `parts`: for reading, or for writing. `settings` holds
-    whatever else `build` depends on; without it, calls that use this sequence are not replayed.
+    `reach` is the job's way to get at each of `parts`: for reading, or for writing. If it may not do that with one of
+    them, it raises an error. `settings` holds whatever else `build` depends on; without it, calls that use this
+    sequence are not replayed.
     """
 
     def __init__(
@@ -29,7 +30,7 @@ class Recipe:
         build: Callable[..., Any],
         *parts: Any,
         reads: bool = True,
-        writes: bool = False,
+        writes: bool = True,
         settings: tuple[Any, ...] | None = None,
     ) -> None:
         self.kind, self.size, self.build, self.parts = kind, size, build, parts
@@ -52,7 +53,7 @@ Given = Buffer | Recipe
 
 def as_recipe(sequence: object, size: int) -> Recipe:
     """A sequence that a job has built, as the input or the output of another algorithm in the same job."""
-    return Recipe("slice", size, lambda job, reach: sequence, writes=True)
+    return Recipe("slice", size, lambda job, reach: sequence)
 
 
 def take(argument: object, name: str) -> Given:

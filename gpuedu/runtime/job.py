@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuedu.engines.choice import choose
-from gpuedu.engines.engine import Engine, KernelAndLoop
+from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.engines.streams import STAY, borrowed, current_stream, switch_to
 from gpuedu.engines.transfers import as_cupy, gpu_copy
 from gpuedu.errors import Error, OperatorError
@@ -26,6 +26,8 @@ from gpuedu.runtime.inputs import Given, Recipe, gpu_buffers
 from gpuedu.runtime.sequences import flattened
 from gpuedu.runtime.tiles import Tiling
 
+_NOT_COUNTED = -1
+
 
 class _Noted(Error):
     """A kernel has set a note (see `Job`). In a replay, this error makes the plan run again in full."""
@@ -36,10 +38,6 @@ def _require_zeros(wait: Callable[[], object], arrays: list[np.ndarray]) -> None
     for array in arrays:
         if array.tobytes().strip(b"\0"):
             raise _Noted
-
-
-def _listed(engine: Engine, counts: Buffer) -> list[int]:
-    return engine.fetch(counts).tolist()  # type: ignore[no-any-return]
 
 
 class Job:
@@ -217,13 +215,17 @@ class Job:
         array = self.engine.fetch(result)
         return array if array.dtype.names is None else array.view(own_copy(array.dtype))
 
+    def room_for_counts(self, number: int) -> Buffer:
+        """Return an array to which the kernels write `number` counts, for `counted` to read."""
+        return self.engine.small(number, np.dtype(np.int64), "counts", _NOT_COUNTED)
+
     def counted(self, counts: Buffer) -> list[int]:
-        """Return the counts that the kernels wrote to `Engine.small` memory.
+        """Return the counts as soon as the kernels have written them.
 
         A replayed call can return these counts, but it cannot launch anything after reading them.
         """
         self.settle()
-        return self.engine.on_host(partial(_listed, self.engine, counts))  # type: ignore[no-any-return]
+        return self.engine.on_host(partial(self.engine.watch, counts, _NOT_COUNTED))  # type: ignore[no-any-return]
 
     def fetch(self, sequence: Items, positions: range) -> np.ndarray:
         """A NumPy copy of some items of a sequence."""

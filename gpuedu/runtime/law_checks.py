@@ -25,7 +25,7 @@ from gpuedu.runtime.accumulators import Accumulator, accumulate, constant
 from gpuedu.runtime.compiled_law_trials import Associative, WeakOrder, screen
 from gpuedu.runtime.inputs import Given, take
 from gpuedu.runtime.job import Job
-from gpuedu.runtime.rare_items import SLOTS, find_rare, formula_for, in_python
+from gpuedu.runtime.rare_items import SLOTS, NoneFound, find_rare, formula_for, in_python
 from gpuedu.runtime.sampling import IN_FULL_UP_TO, sample, varied_sample
 from gpuedu.runtime.sequences import Sequence
 from gpuedu.runtime.triples import COMMON, Triples
@@ -53,11 +53,13 @@ def commutes(op: Routine) -> bool:
     return formula.is_plainly_associative or (formula.picks_an_extreme and op.dtype.kind in "biu")
 
 
-def require_associative(job: Job, accumulator: Accumulator, size: int, segment: Fused | None = None) -> None:
+def require_associative(
+    job: Job, accumulator: Accumulator, size: int, segment: Fused | None = None, search: bool = True
+) -> None:
     """Make the job fail with a LawError if a trial shows that the operator is not associative.
 
     The trials keep the items in the input's order. If only items of one segment are combined, `segment(i)` gives the
-    start and the stop of item i's segment.
+    start and the stop of item i's segment. Without `search`, the trials take it that there are no rare items.
     """
     items, op, init = accumulator
     if not size or commutes(op):
@@ -68,7 +70,7 @@ def require_associative(job: Job, accumulator: Accumulator, size: int, segment: 
         _try_in_full(job, accumulator, size, segment)
         if size <= ALL_TRIPLES_UP_TO or not tests:
             return
-    found = find_rare(job, items, size, formula, tests)
+    found: Items = find_rare(job, items, size, formula, tests) if search else NoneFound(tests)
     triples = Triples(items, size, found, segment, None if init is None else constant(init, op.dtype))
     if not job.engine.on_gpu:
         for numbers in _for_python(job, triples, len(tests), size > IN_FULL_UP_TO):

@@ -21,7 +21,7 @@ from gpuedu.operators.functions import Routine
 from gpuedu.runtime.copying import copy_items, fetch_items
 from gpuedu.runtime.indexing import Length
 from gpuedu.runtime.job import Job
-from gpuedu.runtime.sequences import Sink, Transformed
+from gpuedu.runtime.sequences import Constant, Sink, Transformed
 
 SLOTS = 8
 # The host reads STRETCH items at a time. It looks for unusual items in STRETCHES such parts of the input.
@@ -51,6 +51,17 @@ class _Noting(Sink):
             slot = test * SLOTS + (np.int64(i) & (SLOTS - 1))
             if passed and self.found[slot] == 0 and 0 < i < self.size.value - 1:
                 self.found[slot] = i
+
+
+class NoneFound(Constant):
+    """The table for an input that has no rare items."""
+
+    def __init__(self, tests: Sequence[Term]) -> None:
+        super().__init__(np.int64(0), _INT64)
+        self._size = len(tests) * SLOTS
+
+    def __len__(self) -> int:
+        return self._size
 
 
 def find_rare(job: Job, items: Items, size: int, formula: Formula, tests: Sequence[Term]) -> Buffer:

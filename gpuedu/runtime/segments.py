@@ -1,6 +1,5 @@
 """Checks the offsets of segments, and finds which segments each tile holds. One launch, the survey, does both."""
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from gpuedu.engines.vocabulary import atomic_store, cuda, int32, int64
 from gpuedu.interfaces import Item, Items
 from gpuedu.memory.buffers import Buffer
-from gpuedu.operators.functions import Operator, Routine
+from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
 from gpuedu.runtime.extra_blocks import TakesRiders
 from gpuedu.runtime.indexing import Length
@@ -78,11 +77,11 @@ def offset_in_tile(offsets: Items, k: int, start: int, count: int) -> int:
     return int32(min(max(offsets[k] - start, -1), count + 1))
 
 
-def _note_on_segment(k: int, offsets: Items, count: int, n: int, fill: Routine) -> int:
+def _note_on_segment(k: int, offsets: Items, count: int, n: int, visit: Routine) -> int:
     begin, end = offsets[k], offsets[k + 1]
     if end < begin or (k == 0 and begin != 0) or (k == count - 1 and end != n):
         return UNSOUND
-    return EMPTY if end == begin and not fill(k) else NO_NOTE
+    return NO_NOTE if visit(k, begin, end) else EMPTY
 
 
 def _note_on_tile(j: int, offsets: Items, count: int, n: int, step: int, short: int, firsts: Items) -> int:
@@ -99,11 +98,11 @@ def _note_on_tile(j: int, offsets: Items, count: int, n: int, step: int, short: 
 
 
 def survey_kernel(
-    tile: Tile, offsets: Items, count: int, n: int, step: int, short: int, fill: Routine, firsts: Items, notes: Items
+    tile: Tile, offsets: Items, count: int, n: int, step: int, short: int, visit: Routine, firsts: Items, notes: Items
 ) -> None:  # fmt: skip
     """Thread i checks segment i, and finds `firsts[i]`: the segment that holds the first item of tile i."""
     i = cuda.blockIdx.x * tile.threads + cuda.threadIdx.x
-    on_segment = _note_on_segment(i, offsets, count, n, fill) if i < count else NO_NOTE
+    on_segment = _note_on_segment(i, offsets, count, n, visit) if i < count else NO_NOTE
     on_tile = _note_on_tile(i, offsets, count, n, step, short, firsts) if (i - 1) * step < n else NO_NOTE
     if on_segment != NO_NOTE:
         atomic_store(notes, on_segment, 1)
@@ -112,11 +111,11 @@ def survey_kernel(
 
 
 def survey_loop(
-    tile: Tile, offsets: Items, count: int, n: int, step: int, short: int, fill: Routine, firsts: Items, notes: Items
+    tile: Tile, offsets: Items, count: int, n: int, step: int, short: int, visit: Routine, firsts: Items, notes: Items
 ) -> None:  # fmt: skip
     """Check every segment, and find the first segment of every tile."""
     for k in range(count):
-        note = _note_on_segment(k, offsets, count, n, fill)
+        note = _note_on_segment(k, offsets, count, n, visit)
         if note != NO_NOTE:
             notes[note] = 1
     for j in range((n + step - 1) // step + 1):
@@ -128,24 +127,24 @@ def survey_loop(
 SURVEY = TakesRiders(survey_kernel, survey_loop)
 
 
-@cache
-def answering(answer: bool) -> Routine:
-    """Return a `fill` for `survey` that writes nothing. `answer` says whether an empty segment is allowed."""
-    return Routine(Operator(lambda k: answer), (_INT64,), np.dtype(bool))
+class _AllowingAll(Fused):
+    def __call__(self, k: int, begin: int, end: int) -> bool:
+        return True
 
 
 def survey(
-    job: Job, segments: Segments, step: int, fill: Routine, short: int | None = None
+    job: Job, segments: Segments, step: int, visit: Fused | None = None, short: int | None = None
 ) -> tuple[Buffer, Buffer]:
     """Launch the survey for tiles of `step` items. Return `firsts`, which has each tile's first segment, and the notes.
 
-    `fill(k)` is called for each empty segment, and says whether it is allowed. A segment of more than `short` items
-    is long.
+    `visit(k, begin, end)` is called for each segment, and returns False for an empty one that is not allowed. It must
+    not trust `begin` and `end`, as other offsets may be wrong. A segment of more than `short` items is long.
     """
+    visiting = Routine(visit or _AllowingAll(), (_INT64,) * 3, np.dtype(bool))
     offsets, count, n = segments
     tiles = tile_count(n, step)
     firsts, notes = job.empty(tiles + 1, _INT64, "firsts"), job.engine.notes(NOTES, _INT64, "notes")
-    args = (offsets, count, n, step, n if short is None else short, fill, firsts, notes)
+    args = (offsets, count, n, step, n if short is None else short, visiting, firsts, notes)
     job.launch(SURVEY, tile_count(max(count, tiles + 1), _TILE.size), _TILE, *args)
     return firsts, notes
 

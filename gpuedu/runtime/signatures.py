@@ -16,7 +16,7 @@ from gpuedu.operators.fingerprint import meaning_of
 MOST_VALUES = (
     1025  # a list or a host array up to this length is a part of the key, as a histogram's edges are
 )
-_PLAIN = frozenset((bool, int, str, type(None)))
+_PLAIN = frozenset((bool, int, str, bytes, type(None)))
 
 
 class Unrepeatable(Exception):
@@ -54,6 +54,13 @@ class CallSignature:
                     raise Unrepeatable
                 key.append(meaning)
                 self.functions.append(value)
+            elif kind is Buffer:
+                # It was made before the call, so the plan gets its length as a plain number and not a `Size`.
+                key += kind, value.size
+                self._add_buffer(value, value, False)
+            elif (parts := getattr(value, "made_of", None)) is not None:  # a lazy sequence
+                key += kind, len(parts)
+                self._add(parts)
             else:
                 key.append(kind)
                 self._add_other(value)
@@ -67,34 +74,26 @@ class CallSignature:
         self.places += pointer, size
 
     def _add_other(self, value: object) -> None:
-        if type(value) is Buffer:
-            # The buffer was made before the call, so the plan gets its length as a plain number and not a `Size`.
-            self.key.append(value.size)
-            self._add_buffer(value, value)
-        elif (parts := getattr(value, "made_of", None)) is not None:
-            self.key.append(len(parts))  # a lazy sequence
-            self._add(parts)
+        if isinstance(value, (np.dtype, Enum)):
+            self.key += value, getattr(value, "isalignedstruct", None)
         elif is_tensor(value):
             self._add_tensor(value)
         elif isinstance(value, (np.generic, np.ndarray)) and value.size <= MOST_VALUES:
             self.key += value.dtype, value.shape, value.tobytes()
         elif isinstance(value, (float, complex)):
             self.key.append(repr(value))  # which tells -0.0 from 0.0
-        elif isinstance(value, (np.dtype, Enum)):
-            self.key += value, getattr(value, "isalignedstruct", None)
         elif isinstance(value, (tuple, list, dict)) and len(value) <= MOST_VALUES:
             self.key.append(len(value))
             self._add((*value, *value.values()) if isinstance(value, dict) else value)
         elif is_on_gpu(value):
-            self._add_buffer(value, as_buffer(value))
+            face = getattr(value, "__cuda_array_interface__", None)
+            self._add_buffer(value, as_buffer(value), face is not None and face["data"][1])
         else:
             raise Unrepeatable
 
-    def _add_buffer(self, array: Array, buffer: Buffer) -> None:
+    def _add_buffer(self, array: Array, buffer: Buffer, is_read_only: bool) -> None:
         if not buffer.on_gpu:
             raise Unrepeatable
-        face = getattr(array, "__cuda_array_interface__", None)
-        is_read_only = face is not None and face["data"][1]
         self.key += buffer.stored, buffer.stored.isalignedstruct, buffer.device, is_read_only
         self._add_memory(array, buffer.pointer, buffer.size, buffer.shape, buffer.strides)
         if buffer.lender is not None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpuedu as ge
+from gpuedu.algorithms.radix_sort import plan as radix_plan
 from gpuedu.runtime import sorting
 from tests.algorithms.samples import affine_maps, assert_same, awkward, compose, composed, integers
 
@@ -136,6 +137,19 @@ def test_large_arrays_on_a_gpu(shape):
             assert_same(ge.to_host(ge.argsort(x, axis=axis)), order)
             assert_same(ge.to_host(ge.radix_sort(x, axis=axis)), np.sort(host, axis))
         assert_same(ge.to_host(ge.top_k(x, 4, axis=axis)[1]), best.take(range(4), axis))
+
+
+def test_long_lines_are_radix_sorted_apart(engine, monkeypatch):
+    monkeypatch.setattr(radix_plan, "LONG_LINE", 8)
+    keys = np.random.default_rng(0).integers(-3, 3, (3, 21)).astype("i2") * 129
+    keys[1] = 5
+    places = np.arange(keys.size, dtype="i2").reshape(keys.shape)
+    order = np.argsort(keys, axis=1, kind="stable")
+    for tile in (8, 7):  # the last tile of each line is partial, and then full
+        got = ge.radix_sort(keys, values=places, tile=tile, digit_bits=4)
+        assert_same(got[0], np.sort(keys, axis=1))
+        assert_same(got[1], np.take_along_axis(places, order, 1))
+    assert_same(ge.trace(ge.radix_sort, keys, tile=8, digit_bits=4).result, np.sort(keys, axis=1))
 
 
 def test_columns_are_sorted_in_a_transposed_copy(quick_engine, monkeypatch):

@@ -90,7 +90,7 @@ def test_a_replay_works_on_the_new_arrays(xp, plays, name):
         x, y = np.random.default_rng(seed).integers(0, 999, (2, 30_000), "i4")
         kept.append((xp.asarray(x), xp.asarray(y)))
         assert_same(ge.to_host(CALLS[name](*kept[-1])), CALLS[name](x, y))
-    assert len(plays) == (6 if name == "by key" else 3)  # which is two calls
+    assert len(plays) == 3
 
 
 ANY_SIZE = {
@@ -108,6 +108,7 @@ ANY_SIZE = {
     "special values": lambda x, cuts: ge.reduce(x, lambda a, b: a if b < 0 else b if a < 0 else a + b),
     "proved sort": lambda x, cuts: ge.sort(x, lambda a, b: np.float16(a) > np.float16(b)),
     "segmented reduce": lambda x, cuts: ge.segmented_reduce(x, cuts, add),
+    "by key": lambda x, cuts: ge.reduce_by_key(x, x, add, equal=lambda a, b: a % 3 == b % 3)[1],
     "segmented sort": lambda x, cuts: ge.segmented_sort(x, cuts),
 }
 
@@ -333,6 +334,26 @@ def test_a_replayed_maximum_still_refuses_a_nan(xp, plays):
     with pytest.raises(ge.LawError, match="not associative"):
         ge.reduce(xp.asarray(x), max)
     assert len(plays) == 2
+
+
+def test_a_replayed_argmax_searches_for_rare_items_only_once_it_has_met_one(xp, plays):
+    x = np.random.default_rng(0).random(20_000)
+    greater = lambda a, b: b if b[1] > a[1] else a
+    argmax = lambda: ge.reduce(lazy.zip(lazy.counting(x.size), xp.asarray(x)), greater)[0]
+    assert [argmax() for _ in range(3)] == [x.argmax()] * 3
+    x[777] = np.inf
+    assert [argmax() for _ in range(4)] == [777] * 4
+    assert len(plays) == 5  # all but the first two calls, one of which is given up
+    x[12_345] = np.nan
+    for _ in range(2):
+        with pytest.raises(ge.LawError, match="not associative"):
+            argmax()
+        replay._kinds.clear()
+    x[[777, 12_345]] = 0
+    assert [argmax() for _ in range(3)] == [x.argmax()] * 3
+    x[12_345] = np.nan
+    with pytest.raises(ge.LawError, match="not associative"):
+        argmax()
 
 
 @pytest.mark.gpu

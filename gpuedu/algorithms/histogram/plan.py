@@ -11,7 +11,7 @@ import numpy as np
 
 from gpuedu.algorithms.histogram.kernels import HISTOGRAM, CountTile
 from gpuedu.algorithms.lower_bound import Bounds
-from gpuedu.algorithms.reduce import reduce_rounds
+from gpuedu.algorithms.reduce import reduce_rounds, tile_for
 from gpuedu.engines.transfers import to_host
 from gpuedu.interfaces import Array, ArrayLike, Item, Items, UnaryOp
 from gpuedu.memory.items import bundle, family, finfo
@@ -185,14 +185,18 @@ def _bins_of_the_items_range(job: Job, items: Items, n: int, bins: int) -> tuple
     )
     ends, found = engine.small(1, pair, "ends"), engine.notes(_LIMITS + bins + 1, dtype, "edges")
     with job.unrecorded():
-        reduce_rounds(job, Columns(items, items), n, widest, ends)
+        twice = Columns(items, items)
+        reduce_rounds(job, n, tile_for(twice, widest), twice, widest, ends)
     job.settle()
 
     def work_out() -> None:
         low, high = engine.fetch(ends)[0]
         if not (np.isfinite(low) and np.isfinite(high)):
             raise ValueError(f"the items run from {low} to {high}, which cannot be split evenly. Pass range.")
-        edges = found.owner[_LIMITS:] = _edges(own, bins, None, (low, high))
+        edges = np.linspace(low, high, bins + 1, dtype=dtype)  # a quarter of the time of `_edges`
+        if np.count_nonzero(edges[:-1] < edges[1:]) < bins:  # NumPy widens or refuses so narrow a range
+            edges = _edges(own, bins, None, (low, high))
+        found.owner[_LIMITS:] = edges
         found.owner[:_LIMITS] = _limits(edges)
 
     engine.on_host(work_out)

@@ -15,7 +15,7 @@ from gpuedu.memory.buffers import Buffer
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.copying import copy_items
 from gpuedu.runtime.indexing import index_dtype
-from gpuedu.runtime.segments import LONG, UNSOUND, Segments, answering, first_empty, survey
+from gpuedu.runtime.segments import LONG, UNSOUND, Segments, first_empty, survey
 from gpuedu.runtime.sequences import Counting, Sequence
 from gpuedu.runtime.sorting import Sorting, Ties
 from gpuedu.runtime.tiles import Tile, tile_count
@@ -65,7 +65,7 @@ class _SegmentedSort:
     def survey_offsets(self) -> Buffer:
         """Check the offsets, and return each tile's first segment. `rounds` is known once the job has settled."""
         offsets, _, n = self.segments
-        firsts, notes = survey(self.job, self.segments, self.step, answering(True), self.short)
+        firsts, notes = survey(self.job, self.segments, self.step, short=self.short)
         if not isinstance(offsets, Counting):
             self.job.check_notes(notes, self._read_notes, early=True)
         elif (length := int(offsets.step)) > self.short and n > self.step:

@@ -76,13 +76,14 @@ def _encoder(dtype: np.dtype) -> Operator:
     return Operator(ordered_bits(dtype))
 
 
-def digits_of(sorting: Sorting, parts: list[KeyPart], digit_bits: int) -> list[Digits]:
+def digits_of(sorting: Sorting, parts: list[KeyPart], digit_bits: int, by_lines: bool) -> list[Digits]:
     """The digits of a sort's items, least important first.
 
-    Along an axis, each item carries the number of its line. That is sorted on last, which brings each line together.
+    Along an axis, each item carries the number of its line, unless the kernels go `by_lines` themselves. That number
+    is sorted on last, which brings each line together.
     """
     of_lines = []
-    if sorting.lines.segments:
+    if sorting.lines.segments and not by_lines:
         numbers = sorting.lines.numbers()
         sorting.carry({"segments": numbers})
         line = KeyPart.whole(Operator(lambda item: item[-1]), numbers.dtype, False)

@@ -14,8 +14,8 @@ from gpuedu.runtime.blocks import load_tile, store_tile
 
 
 def scatter_kernel(
-    tile: RadixTile, items: Items, n: int, digit_at: Routine, shift: int, add: Routine, index: Items,
-    board: Items, turn: int, passes: int, pair: int, out: Items,
+    tile: RadixTile, items: Items, lines: int, n: int, digit_at: Routine, shift: int, add: Routine, index: Items,
+    board: Items, spacing: int, turn: int, passes: int, pair: int, out: Items,
 ) -> None:  # fmt: skip
     """A block sorts its tile by the digit in shared memory, so that it can write each digit's items together.
 
@@ -33,10 +33,16 @@ def scatter_kernel(
         sums[0] = atomic_add(board, turn, 1)
     if not cuda.syncthreads_or(int32(is_needed(board, pair, passes, tile.digits, n, t, tile.threads))):
         return
-    number = sums[0]
+    line, number = int32(0), sums[0]
+    if tile.by_lines:
+        tiles = int32((n + tile.size - 1) // tile.size)
+        line, number = int32(number // tiles), int32(number % tiles)
     count = int32(min(tile.size, n - number * tile.size))
-    start, full = number * tile.size, count == tile.threads * tile.per_thread
-    column = passes * (1 + tile.digits)  # the index on the board of tile 0's entry for digit 0
+    start, full = line * n + number * tile.size, count == tile.threads * tile.per_thread
+    starts = line * spacing + passes + turn * tile.digits
+    column = line * spacing + passes * (
+        1 + tile.digits
+    )  # the index on the board of tile 0's entry for digit 0
     row = column + number * tile.digits
     work = places, sums, counts, shifts
     if full:  # `full` is passed as a constant, so that the compiler removes the bounds checks
@@ -46,9 +52,9 @@ def scatter_kernel(
 
     # Find where the tile's items of each digit go. Earlier tiles have had all this time to post their counts.
     for d in range(t, tile.digits, tile.threads):
-        before = count_before(board, passes + turn * tile.digits + d, column + d, tile.digits, number, turn)
+        before = count_before(board, starts + d, column + d, tile.digits, number, turn)
         post_count(board, row + d, turn, before + counts[d], 1)
-        shifts[d] = before - shifts[d]
+        shifts[d] = line * n + before - shifts[d]
     cuda.syncthreads()
 
     if full:
@@ -61,24 +67,25 @@ def scatter_kernel(
 
 
 def scatter_loop(
-    tile: RadixTile, items: Items, n: int, digit_at: Routine, shift: int, add: Routine, index: Items,
-    board: Items, turn: int, passes: int, pair: int, out: Items,
+    tile: RadixTile, items: Items, lines: int, n: int, digit_at: Routine, shift: int, add: Routine, index: Items,
+    board: Items, spacing: int, turn: int, passes: int, pair: int, out: Items,
 ) -> None:  # fmt: skip
     """Each item, in order, goes to the next free place of its digit. The board is left as the kernel leaves it."""
     if not is_needed(board, pair, passes, tile.digits, n, 0, 1):
         return
     places = registers(int64, tile.digits)
-    for d in range(tile.digits):
-        places[d] = board[passes + turn * tile.digits + d]
-    for start in range(0, n, tile.size):
-        for i in range(start, min(n, start + tile.size)):
-            item = items[i]
-            d = digit_at(item, shift)
-            out[int64(places[d])] = item
-            places[d] += 1
-        row = passes * (1 + tile.digits) + start // tile.size * tile.digits
+    for line in range(lines):
         for d in range(tile.digits):
-            board[row + d] = entry_for(turn, places[d], 1)
+            places[d] = board[line * spacing + passes + turn * tile.digits + d]
+        for start in range(0, n, tile.size):
+            for i in range(start, min(n, start + tile.size)):
+                item = items[line * n + i]
+                d = digit_at(item, shift)
+                out[line * n + int64(places[d])] = item
+                places[d] += 1
+            row = line * spacing + passes * (1 + tile.digits) + start // tile.size * tile.digits
+            for d in range(tile.digits):
+                board[row + d] = entry_for(turn, places[d], 1)
 
 
 def all_passes_kernel(

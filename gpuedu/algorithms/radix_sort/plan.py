@@ -33,6 +33,7 @@ _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 # They nearly fill the registers, and a float key needs more of those than an integer: time both after a change.
 LARGE, ROOMY_BYTES = 2**22, 100 * 1024
 ROOMY = {(4, 4): (384, 31), (8, 4): (256, 35), (8, 8): (256, 31)}
+LONG_LINE = 2**15  # keys. So long a line fills several tiles, and is sorted apart from the other lines
 MOST_PARTS = 64  # numbers in one key
 MOST_COUNTERS = 2**28  # they then take 2 GiB
 PLAIN_COUNTERS = 2**16  # past this many, the cpu engine compiles its loops however few the keys are
@@ -120,21 +121,30 @@ def _checked_parts(sorting: Sorting, descending: bool, span: tuple[int, int] | N
 
 def sort_by_digits(sorting: Sorting, parts: list[KeyPart], digit_bits: int, size: int | None) -> Array:
     """Sort by these numbers of each key, of which the first is the most important."""
-    job, n, digits = sorting.job, sorting.size, digits_of(sorting, parts, digit_bits)
+    job, n, by_lines = sorting.job, sorting.size, has_long_lines(sorting)
+    if by_lines and job.recorder:
+        sorting.notes["tile note"] = "Outside a trace, lines this long are sorted apart, and carry no number."
+        by_lines = False
+    digits = digits_of(sorting, parts, digit_bits, by_lines)
     item_bytes = packed_size(sorting.items.dtype)
     fits = n <= (small := radix_tile(None, sorting.untraced_bytes, digit_bits, 9, 512)).size
-    if fits and size is None:
+    if fits and size is None and not by_lines:
         tile = small if item_bytes == sorting.untraced_bytes else _with_fewer_threads(small)
         return _in_one_block(sorting, digits, tile._replace(resident=0))
     if fits:
         sorting.notes["tile note"] = "With no tile=, one block would make all the passes, in shared memory."
-    shape = radix_tile(size, item_bytes, digit_bits)._replace(sweeps=1)
+    shape = radix_tile(size, item_bytes, digit_bits)._replace(sweeps=1, by_lines=int(by_lines))
     roomy = ROOMY.get((item_bytes, max(part.dtype.itemsize for part in parts)))
     if roomy and size is None and n > LARGE and job.engine.shared_bytes >= 2 * ROOMY_BYTES:
         threads, per_thread = roomy
         shape = shape._replace(size=threads * per_thread, threads=threads, per_thread=per_thread)
         shape = shape._replace(counters=threads // WARP * shape.digits, resident=2)
     return _sweep(sorting, digits, shape)
+
+
+def has_long_lines(sorting: Sorting) -> bool:
+    """Whether a sort goes along an axis whose lines are long enough for each to have tiles of its own."""
+    return sorting.lines.segments is not None and sorting.lines.length >= LONG_LINE
 
 
 def radix_tile(
@@ -192,30 +202,34 @@ def _in_one_block(sorting: Sorting, parts: list[Digits], tile: RadixTile) -> Arr
 
 def _sweep(sorting: Sorting, parts: list[Digits], tile: RadixTile) -> Array:
     """Count all the digits, with one launch for each part of the key. Then scatter, with one launch for each pass."""
-    job, n, items, add = sorting.job, sorting.size, sorting.items, addition(_INT32)
+    job, items, add = sorting.job, sorting.items, addition(_INT32)
+    lines, n = (sorting.lines.count, sorting.lines.length) if tile.by_lines else (1, sorting.size)
     passes = [(part, shift) for part in parts for shift in part.shifts]
     tiles, count = tile_count(n, tile.size), len(passes)
-    _make_ready_for(tiles * tile.digits, sorting, tile, parts[0].bits)
+    _make_ready_for(lines * tiles * tile.digits, sorting, tile, parts[0].bits)
     sorting.record("input", "input")
-    board = job.empty(count + (count + tiles) * tile.digits, _INT64, "board", zeroed=True)
-    index, at = job.empty(0, index_dtype(n), "index"), count
+    spacing = count + (count + tiles) * tile.digits
+    board = job.empty(lines * spacing, _INT64, "board", zeroed=True)
+    index, at = job.empty(0, index_dtype(sorting.size), "index"), count
     per_thread = max(1, min(16, 128 // packed_size(items.dtype)))
     size = THREADS * per_thread
-    stretch = size * min(tile_count(n or 1, size * 512), 256)  # few blocks make few atomics
+    stretch = size * min(tile_count(sorting.size or 1, size * 512), 256)  # few blocks make few atomics
     for _, digit_at, shifts, _ in parts:
         digits = shifts.start, tile.bits, len(shifts), tile.digits
         counter = TotalsTile(size, THREADS, per_thread, *digits, len(shifts) * tile.digits)
-        job.launch(STARTS, tile_count(n, stretch), counter, items, n, stretch, digit_at, add, board, at)
+        blocks = lines * tile_count(n, stretch)
+        job.launch(STARTS, blocks, counter, items, lines, n, stretch, digit_at, add, board, spacing, at)
         at += counter.counters
     counted = job.last_run
     outs = sorting.destinations(count)
+    can_skip = lines == 1 and not job.recorder  # a trace shows every pass
     for turn, ((part, shift), out) in enumerate(zip(passes, outs, strict=True)):
-        # Passes are skipped in pairs, counted back from the last pass. A trace shows every pass, so it skips none.
-        pair = turn - (count - turn) % 2
-        if pair < 1 or job.recorder or (pair == count - 2 and not sorting.ends_in_its_own_buffers):
+        pair = turn - (count - turn) % 2  # passes are skipped in pairs, counted back from the last pass
+        if pair < 1 or not can_skip or (pair == count - 2 and not sorting.ends_in_its_own_buffers):
             pair = -1
+        where = board, spacing, turn, count, pair
         job.launch(
-            SCATTER, tiles, tile, items, n, part.digit_at, shift, add, index, board, turn, count, pair, out
+            SCATTER, lines * tiles, tile, items, lines, n, part.digit_at, shift, add, index, *where, out
         )
         if job.recorder:
             ends = Posted(board=board, first=np.int64(at), dtype=index.dtype)

@@ -36,6 +36,7 @@ class RadixTile(NamedTuple):
     sweeps: int = 0  # whether it finds its offsets on the board of `sweeping`
     resident: int = 3
     width: int = 1
+    by_lines: int = 0  # whether there may be several lines, each with a board of its own
 
 
 def sort_tile(

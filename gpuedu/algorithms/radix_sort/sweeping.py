@@ -8,6 +8,9 @@ The board has a counter for each pass, which gives out the tiles' numbers; then 
 each tile and digit. An entry holds a count, the number of its pass from 1, and a bit that says whether the count
 includes all that comes earlier. Integer sums are exact, so it does not matter how far a block has to look back:
 every run gives the same result.
+
+Several lines of `n` keys each can be sorted in one launch. Each line then has such a board, `spacing` entries after
+that of the line before, and the first line's counters number all the tiles.
 """
 
 from typing import NamedTuple
@@ -47,15 +50,9 @@ class TotalsTile(NamedTuple):
 
 
 def starts_kernel(
-    tile: TotalsTile,
-    items: Items,
-    n: int,
-    stretch: int,
-    digit_at: Routine,
-    add: Routine,
-    board: Items,
-    at: int,
-) -> None:
+    tile: TotalsTile, items: Items, lines: int, n: int, stretch: int, digit_at: Routine, add: Routine,
+    board: Items, spacing: int, at: int,
+) -> None:  # fmt: skip
     """A block counts a stretch of the items, and adds to `board[at + p * digits + d]` how many have a lower digit."""
     seen, sums = shared(int32, tile.counters), shared(int32, WARP)
     mine = registers(items, tile.per_thread)
@@ -64,8 +61,10 @@ def starts_kernel(
         seen[i] = 0
     cuda.syncthreads()
 
-    stop = min(n, (cuda.blockIdx.x + 1) * stretch)
-    for first in range(cuda.blockIdx.x * stretch, stop, tile.size):
+    line = int32(cuda.blockIdx.x % int32(lines))
+    start = line * n + cuda.blockIdx.x // int32(lines) * stretch
+    stop = min((line + 1) * n, start + stretch)
+    for first in range(start, stop, tile.size):
         if first + tile.size <= stop:
             for k in unroll(tile.per_thread):
                 mine[k] = items[first + t + k * tile.threads]
@@ -80,7 +79,7 @@ def starts_kernel(
         cuda.syncthreads()
         lower, _ = block_prefix(tile, seen[p * tile.digits + min(t, tile.digits - 1)], tile.digits, add, sums)
         if 0 < t < tile.digits and lower:
-            atomic_add(board, at + p * tile.digits + t, lower)
+            atomic_add(board, line * spacing + at + p * tile.digits + t, lower)
 
 
 def _count(tile: TotalsTile, item: Item, digit_at: Routine, seen: Items) -> None:
@@ -89,24 +88,20 @@ def _count(tile: TotalsTile, item: Item, digit_at: Routine, seen: Items) -> None
 
 
 def starts_loop(
-    tile: TotalsTile,
-    items: Items,
-    n: int,
-    stretch: int,
-    digit_at: Routine,
-    add: Routine,
-    board: Items,
-    at: int,
-) -> None:
-    """Find where each digit's items start, in each pass."""
-    for i in range(n):
-        item = items[i]
+    tile: TotalsTile, items: Items, lines: int, n: int, stretch: int, digit_at: Routine, add: Routine,
+    board: Items, spacing: int, at: int,
+) -> None:  # fmt: skip
+    """Find where each digit's items start in their line, in each pass."""
+    for line in range(lines):
+        first = line * spacing + at
+        for i in range(line * n, (line + 1) * n):
+            item = items[i]
+            for p in range(tile.passes):
+                board[first + p * tile.digits + digit_at(item, tile.low + p * tile.bits)] += 1
         for p in range(tile.passes):
-            board[at + p * tile.digits + digit_at(item, tile.low + p * tile.bits)] += 1
-    for p in range(tile.passes):
-        lower = int64(0)
-        for i in range(at + p * tile.digits, at + (p + 1) * tile.digits):
-            board[i], lower = lower, lower + board[i]
+            lower = int64(0)
+            for i in range(first + p * tile.digits, first + (p + 1) * tile.digits):
+                board[i], lower = lower, lower + board[i]
 
 
 def is_needed(board: Items, pair: int, passes: int, digits: int, n: int, first: int, step: int) -> bool:

@@ -11,16 +11,16 @@ from gpuedu.algorithms.scan.plan import scan_into
 from gpuedu.algorithms.scan.restarting import restarting
 from gpuedu.algorithms.segmented_reduce.kernels import REDUCE_SEGMENTS
 from gpuedu.interfaces import Array, ArrayLike, BinaryOp, Item, Items
+from gpuedu.memory.buffers import Buffer
 from gpuedu.memory.items import packed_size
-from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
 from gpuedu.runtime.accumulators import Accumulator, accumulate, constant
 from gpuedu.runtime.copying import copy_items
-from gpuedu.runtime.inputs import Given, take_output, take_row
+from gpuedu.runtime.inputs import take_output, take_row
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import require_associative
 from gpuedu.runtime.replay import replayed
-from gpuedu.runtime.segments import Segments, answering, first_empty, read_offsets, survey
+from gpuedu.runtime.segments import Segments, first_empty, read_offsets, survey
 from gpuedu.runtime.sequences import Sequence, Sink, sliced, storing
 from gpuedu.runtime.tiles import THREADS, Tile, checked_size, choose_tile, tile_count, wide_tile
 
@@ -30,9 +30,14 @@ class _AfterInit(Sink):
         self.out[k] = self.op(self.init[0], total)
 
 
-class _Fill(Fused):
-    def __call__(self, k: int) -> bool:
-        self.out[k] = self.filler[0]
+class _FillingEmpty(Fused):
+    """Writes `filler` as the total of an empty segment. With no filler, an empty segment is not allowed."""
+
+    def __call__(self, k: int, begin: int, end: int) -> bool:
+        if self.filler is None:
+            return begin < end
+        if begin == end:
+            self.out[k] = self.filler[0]
         return True
 
 
@@ -116,51 +121,44 @@ def segmented_reduce(
     with Job("segmented_reduce", engine, max(n, cuts.size - 1), given, cuts, target) as job:
         segments = read_offsets(job, cuts, n)
         accumulator = accumulate(job, job.read(given), n, op, init, dtype, target)
-        result = reduce_segments(job, accumulator, segments, target, check, size)
-        return job.deliver(result, out)
+        totals = _reduce_segments(job, accumulator, segments, check, size)
+        if target is None:
+            return job.deliver(totals)
+        # `out` gets a copy, as nothing may be written to it until the offsets are known to be sound.
+        result = job.output(target, (segments.count,), totals.dtype)
+        copy_items(job.engine, totals, storing(result, totals.dtype), segments.count)
+        return out
 
 
-def reduce_segments(
-    job: Job, accumulator: Accumulator, segments: Segments, target: Given | None, check: bool, size: int | None
-) -> Items:  # fmt: skip
-    """Reduce each segment, and return the result: `target`, or else new memory."""
+def _reduce_segments(
+    job: Job, accumulator: Accumulator, segments: Segments, check: bool, size: int | None
+) -> Buffer:
     (source, op, init), (offsets, count, n) = accumulator, segments
-    item_bytes, filler = packed_size(op.dtype), _filler(accumulator)
-    tile = (
-        wide_tile(op.dtype, 112, item_bytes, source)
-        if size is None
-        else choose_tile(size, item_bytes, item_bytes, 1)
-    )
+    tile, filler = tile_for_segments(accumulator, size), _filler(accumulator)
     explain = partial(_require_sound, job, segments, accumulator)
     if not (n and count):
         explain()
-    elif target is not None:  # nothing may be written to it before the offsets are known to be sound
-        job.check_notes(survey(job, segments, tile.size, answering(filler is not None))[1], explain)
     if check:
         require_associative(job, accumulator, n, segments.around())
-    result = job.output(target, (count,), op.dtype)
-    sink = totals = storing(result, op.dtype)
-    if init is not None:
-        totals = _AfterInit(out=sink, op=op, init=constant(init, op.dtype), dtype=op.dtype)
+    totals = job.empty(count, op.dtype, "out")
     job.record("input", "input", {"items": (source, n), "offsets": (offsets, count + 1)}, init=init)
-
     if n:
-        fill = answering(False)
-        if filler is not None:
-            fill = Routine(_Fill(out=sink, filler=filler), fill.takes, fill.dtype)
-        firsts, notes = survey(job, segments, tile.size, fill)
+        firsts, notes = survey(job, segments, tile.size, _FillingEmpty(out=totals, filler=filler))
         job.check_notes(notes, explain, early=True)
-        if job.recorder:
-            job.settle()
-            found = {"ends": (sliced(offsets, range(1, count + 1)), count), "firsts": (firsts, firsts.size)}
-            job.record("mark each segment's end", "ends", found, tile=tile.size)
-        _reduce_by_tiles(job, source, n, offsets, firsts, op, totals, tile)
+        reduce_by_tiles(job, accumulator, segments, firsts, totals, tile)
     elif filler is not None:
-        copy_items(job.engine, filler, sink, count)
-    if result.readable:
-        job.record("keep each segment's last", "segment totals", {"items": (result, count)})
+        copy_items(job.engine, filler, totals, count)
+    job.record("keep each segment's last", "segment totals", {"items": (totals, count)})
     job.settle()
-    return result  # type: ignore[no-any-return]
+    return totals
+
+
+def tile_for_segments(accumulator: Accumulator, size: int | None) -> Tile:
+    """The tile of `size` items, or else the default one."""
+    dtype = accumulator.op.dtype
+    if size is None:
+        return wide_tile(dtype, 112, packed_size(dtype), accumulator.items)
+    return choose_tile(size, packed_size(dtype), packed_size(dtype), 1)
 
 
 def _filler(accumulator: Accumulator) -> Items | None:
@@ -176,10 +174,18 @@ def _require_sound(job: Job, segments: Segments, accumulator: Accumulator, *note
         accumulator.start(f"segment {empty} is empty, so it")
 
 
-def _reduce_by_tiles(
-    job: Job, items: Items, n: int, offsets: Items, firsts: Items, op: Routine, out: Items, tile: Tile
+def reduce_by_tiles(
+    job: Job, accumulator: Accumulator, segments: Segments, firsts: Buffer, out: Items, tile: Tile
 ) -> None:
+    """Write the total of each segment that has items. `firsts[j]` is the segment of tile j's first item."""
+    (items, op, init), (offsets, count, n) = accumulator, segments
     tiles = tile_count(n, tile.size)
+    if job.recorder:
+        job.settle()
+        found = {"ends": (sliced(offsets, range(1, count + 1)), count), "firsts": (firsts, firsts.size)}
+        job.record("mark each segment's end", "ends", found, tile=tile.size)
+    if init is not None:
+        out = _AfterInit(out=out, op=op, init=constant(init, op.dtype), dtype=op.dtype)
     # Not every tile has a head, and a trace copies them all.
     heads, tails = (
         job.empty(tiles, op.dtype, "heads", bool(job.recorder)),

@@ -28,10 +28,8 @@ from gpuedu.runtime.sequences import Columns, Sequence, sliced, storing
 from gpuedu.runtime.tiles import Tile, checked_size, choose_tile, tile_count
 
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
-_OFFSET = Discard(np.dtype(np.uint16))
-MOST_ROWS = WARP  # the rows that one warp can take, as each lane keeps one row's flags
-THREADS, RESIDENT = 512, 3
-BYTES_AT_ONCE = 32  # the bytes that a thread reads before it waits for any
+MOST_ROWS = 32  # the items that a thread can take, as their flags are the bits of one int32
+THREADS, RESIDENT, BYTES_A_THREAD = 256, 4, 128
 LARGE = 2**21  # items
 
 
@@ -76,8 +74,8 @@ def _tile(size: int | None, item_bytes: int, n: int) -> Tile:
         choose_tile(size, 4, 8, 1)  # which refuses one that is too large
         threads = min(tile_count(size, WARP), 12) * WARP
         return Tile.of(threads, tile_count(size, threads))._replace(size=size)
-    at_once = 1 << max(1, min(16, BYTES_AT_ONCE // item_bytes)).bit_length() - 1
-    return Tile.of(THREADS, MOST_ROWS if n > LARGE else at_once)._replace(width=at_once, resident=RESIDENT)
+    rows = min(MOST_ROWS, BYTES_A_THREAD // item_bytes) // (1 if n > LARGE else 4)
+    return Tile.of(THREADS, max(1, rows))._replace(resident=RESIDENT)
 
 
 def compact(
@@ -99,8 +97,8 @@ def compact(
         rest = outs[1] if len(outs) == 2 else dropped
         count = sliced(counts, range(k, k + 1)) if k < counted else Discard(_INT64)
         board = new_board(job, tile, tiles)
-        written = outs[k], int(rest is not dropped), rest, places[k], count
-        job.launch(COMPACT, tiles, tile, items, n, test, addition(index), board, _OFFSET, *written)
+        written = outs[k], rest, places[k], count
+        job.launch(COMPACT, tiles, tile, items, n, test, addition(index), board, *written)
     if not n:
         copy_items(job.engine, constant(0, _INT64), counts, counted)
     job.record(
@@ -113,14 +111,14 @@ def outputs_for(
 ) -> tuple[list[Items], Any]:
     """An output for the items of each of `sources`, and one for the counts."""
     if into is None:
-        return [job.empty(n, own.stored, "out") for own in sources], job.engine.small(tests, _INT64, "counts")
+        return [job.empty(n, own.stored, "out") for own in sources], job.room_for_counts(tests)
     outs = [storing(job.write(out), own.dtype) for out, own in zip(into.outs, sources, strict=True)]
     return outs, storing(job.write(into.counts, whole=True), _INT64)
 
 
 @replayed
 def in_groups(
-    name: str, items: ArrayLike, tests: list[Predicate], groups: int, engine: str | None = None,
+    name: str, items: ArrayLike, groups: int, *tests: Predicate, engine: str | None = None,
     tile: int | None = None, into: Into | None = None,
 ) -> tuple[Array, ...] | None:  # fmt: skip
     """Each group, at the start of an array as long as the input; and then how many items passed each test."""
@@ -147,14 +145,6 @@ def in_groups(
             sizes = zip(outs, [*passed, n - sum(passed)], strict=False)
             job.record("scatter", "compact", dict(zip(names, sizes, strict=False)))
         return *map(job.deliver, outs), passed
-
-
-def _groups(
-    name: str, items: ArrayLike, tests: list[Predicate], groups: int, **how: Any
-) -> tuple[Array, ...]:
-    *outs, passed = in_groups(name, items, tests, groups, **how)
-    counts = *passed, max(len(outs[0]) - sum(passed), 0)
-    return tuple([out[:count] for out, count in zip(outs, counts, strict=False)])
 
 
 def select(items: ArrayLike, keep: Predicate, *, engine: str | None = None, tile: int | None = None) -> Array:
@@ -187,7 +177,8 @@ def select(items: ArrayLike, keep: Predicate, *, engine: str | None = None, tile
     >>> ge.select([3, 8, 5, 2], lambda x: x > 4)
     array([8, 5])
     """
-    return _groups("select", items, [keep], 1, engine=engine, tile=tile)[0]
+    kept, (count,) = in_groups("select", items, 1, keep, engine=engine, tile=tile)
+    return kept[:count]
 
 
 def partition(
@@ -230,4 +221,6 @@ def partition(
     (array([8, 5]), array([3, 2]))
     """
     tests = [first] if second is None else [first, second]
-    return _groups("partition", items, tests, len(tests) + 1, engine=engine, tile=tile)
+    *outs, passed = in_groups("partition", items, len(tests) + 1, *tests, engine=engine, tile=tile)
+    counts = *passed, max(len(outs[0]) - sum(passed), 0)
+    return tuple([out[:count] for out, count in zip(outs, counts, strict=True)])

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuedu.algorithms.radix_sort.digits import KeyPart, parts_of_key
+from gpuedu.algorithms.radix_sort.plan import has_long_lines
 from gpuedu.interfaces import Comparator, Item
 from gpuedu.memory.items import bundle, family, leaves
 from gpuedu.operators.compiler.real import EXACT
@@ -163,7 +164,8 @@ def _narrowed(
 def _if_few_passes(sorting: Sorting, parts: list[KeyPart], why: str) -> tuple[list[KeyPart], str]:
     passes, most = sum(max(1, tile_count(len(part.bits), DIGIT_BITS)) for part in parts), MOST_PASSES
     if lines := sorting.lines if sorting.lines.segments else None:
-        passes += tile_count((lines.count - 1).bit_length(), DIGIT_BITS)
+        if not has_long_lines(sorting):  # the line's number is one more part of the key
+            passes += tile_count((lines.count - 1).bit_length(), DIGIT_BITS)
         most = lines.length.bit_length() // 4  # a shorter line is quicker to merge
     if passes <= most:
         return parts, why

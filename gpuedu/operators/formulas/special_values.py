@@ -27,6 +27,13 @@ def special_tests(formula: Formula) -> tuple[Term, ...]:
     return _at_most(MOST_TESTS, list(dict.fromkeys(tests)), formula)
 
 
+@lru_cache(maxsize=256)
+def not_finite_test(formula: Formula) -> Term | None:
+    """One test for all the special items, if they are just NaN and the infinities, which most arrays lack."""
+    tests = special_tests(formula)
+    return _at_most(1, list(tests), formula)[0] if tests and not _conditions(formula) else None
+
+
 def _conditions(formula: Formula) -> list[Term]:
     used = {arg for term in formula.terms for arg in term.args} | set(formula.failures)
     found = [term for term in formula.terms if term.dtype == BOOL and (term.op != "leaf" or term in used)]
