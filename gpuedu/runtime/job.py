@@ -36,7 +36,7 @@ class _Noted(Error):
 def _require_zeros(wait: Callable[[], object], arrays: list[np.ndarray]) -> None:
     wait()
     for array in arrays:
-        if array.tobytes().strip(b"\0"):
+        if array.tobytes() != bytes(array.nbytes):
             raise _Noted
 
 

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuedu.interfaces import Item, Items
 from gpuedu.memory.axes import Shape, merge_axes
-from gpuedu.memory.buffers import Buffer
+from gpuedu.memory.buffers import WIDEST_ACCESS, Buffer
 from gpuedu.memory.records import cast
 from gpuedu.runtime.indexing import Divider, index_dtype, unraveller
 from gpuedu.runtime.segments import Segments
@@ -29,6 +29,9 @@ class LineGrid(Sequence):
 
     def __init__(self, items: Any, rank: int, length: int = 0) -> None:
         self.count, self.length, self.is_dense, self.lies_across = 1, length, False, False
+        self.is_aligned = (
+            False  # whether it is dense, and the lines are a whole number of 16-byte loads apart
+        )
         lines = places = None
         if isinstance(items, Buffer):
             down, (line_steps,) = merge_axes(items.shape[:rank], [items.strides[:rank]])
@@ -40,6 +43,7 @@ class LineGrid(Sequence):
             )
             self.count, self.length = math.prod(down), math.prod(along)
             self.is_dense = steps[-1] == items.stored.itemsize
+            self.is_aligned = self.is_dense and math.gcd(WIDEST_ACCESS, *line_steps) == WIDEST_ACCESS
             self.lies_across = abs(line_steps[-1]) < abs(steps[-1])
             if self.is_dense and len(along) == 1:
                 # A position stays in 64 bits, so that the compiler sees which loads are neighbours.

@@ -87,14 +87,15 @@ def _flagged(job: Job, accumulator: Accumulator, n: int, rounds: Rounds) -> Item
     rounds(pairs, Routine(_KeepingFlags(op=op), (pair, pair), pair), last)
     job.settle()
     engine.wait()
-    if searches := bool(last.owner[0][1]):  # a replay of this call will search too, whatever its items are
+    values, flags = last.owner["f0"], last.owner["f1"]
+    if searches := bool(flags[0]):  # a replay of this call will search too, whatever its items are
         require_associative(job, accumulator, n)
         job.settle()
 
     def total() -> Item:
-        value, is_flagged = engine.fetch(last)[0]
-        if is_flagged and not searches:
+        engine.wait()
+        if flags[0] and not searches:
             raise _NotSearched
-        return accumulator.after_init(value)
+        return accumulator.after_init(values[0])
 
     return engine.on_host(total)

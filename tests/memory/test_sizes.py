@@ -12,7 +12,7 @@ from gpuedu.runtime.tiles import tile_count
 
 def plan(n, m):
     tiles = tile_count(max(n, m), 7)
-    return board_size(tiles, 4, 2) + (100 - n) % 5 * m if m else -n
+    return board_size(tiles, 2, 2) + (100 - n) % 5 * m if m else -n
 
 
 @given(*[st.integers(0, 120)] * 4)

@@ -48,13 +48,15 @@ class Round(NamedTuple):
     span: int
 
     @staticmethod
-    def of(grid: LineGrid, op: Routine, span: int | None = None) -> "Round":
+    def of(grid: LineGrid, op: Routine, span: int | None = None, scans: bool = False) -> "Round":
         """Plan a round. By default, the pieces are as long as possible while every thread of a GPU still has work."""
         across = grid.lies_across and grid.count >= WARP
         width = max(1, WIDEST_ACCESS // grid.dtype.itemsize) if grid.is_dense else 4
         width = 1 << min(width, max(1, 64 // packed_size(op.dtype))).bit_length() - 1
         width = width if span is None or span % width == 0 else 1
-        per_thread = max(1, min(8 if across else 4, 128 // (width * packed_size(op.dtype))))
+        if scans and not (across or grid.is_aligned):
+            width = 1  # a run would be stored item by item, which fills only a part of each sector at a time
+        per_thread = max(1, min(8 if across or width == 1 else 4, 128 // (width * packed_size(op.dtype))))
         lanes = 1 if across else tile_count(min(span or grid.length, grid.length), width * per_thread)
         levels = (min(WARP, lanes) - 1).bit_length()
         each = width * per_thread
@@ -126,7 +128,7 @@ def scan_lines(
 
     If there are too few lines to fill a GPU, cut them into pieces, and scan the pieces' totals first.
     """
-    cut, through = Round.of(grid, op, span), None
+    cut, through = Round.of(grid, op, span, scans=True), None
     if span is None and 4 * grid.count * cut.tile.team >= BUSY:
         cut = cut._replace(span=tile_count(grid.length, cut.tile.size) * cut.tile.size)
     if cut.pieces > 1:

@@ -1,6 +1,6 @@
 """The scan's one stage. It also leaves each tile's total, and the running total through each tile."""
 
-from gpuedu.algorithms.scan.lookback import ScanTile, look_back
+from gpuedu.algorithms.scan.lookback import ScanTile, look_back, post_own
 from gpuedu.engines.vocabulary import atomic_add, cuda, int32, shared, unroll
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
@@ -12,6 +12,7 @@ def scan_kernel(
     tile: ScanTile,
     items: Items,
     n: int,
+    tiles: int,
     op: Routine,
     init: Items,
     board: Items,
@@ -46,7 +47,8 @@ def scan_kernel(
     before, total = block_prefix(tile, mine, busy, op, of_warps)
 
     # Find what comes before this tile, and then before this thread.
-    running = look_back(tile, board, number, (n + tile.size - 1) // tile.size, total, earlier, op)
+    post_own(tile, board, number, tiles, total, op)
+    running = look_back(tile, board, number, tiles, total, earlier, op)
     started = number > 0
     if tile.has_init:
         running, started = op(init[0], running) if started else init[0], True
@@ -75,6 +77,7 @@ def scan_loop(
     tile: ScanTile,
     items: Items,
     n: int,
+    tiles: int,
     op: Routine,
     init: Items,
     board: Items,

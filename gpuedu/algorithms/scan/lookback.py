@@ -35,19 +35,20 @@ class ScanTile(NamedTuple):
     width: int
     items_a_thread: int
     warps: int
-    group: int  # the entries in a group: one for each lane of a warp
-    levels: int  # how many levels are read at once: one by each full warp
+    shift: int  # a group has 2 ** shift entries: one for each lane of a warp
+    levels: int  # how many levels are read at once, each by one warp
     words: int
     exclusive: int
     has_init: int
     resident: int
+    held: int = 1  # in a selection, the kept items that a thread reads before the look-back
 
 
-def board_size(tiles: int, group: int, words: int) -> int:
+def board_size(tiles: int, shift: int, words: int) -> int:
     """Return the number of int64s on the board: the counter that gives out the tiles' numbers, then every level."""
     entries = tiles
     while tiles > 1:
-        tiles = -(-tiles // group)
+        tiles = -(-tiles // 2**shift)
         entries += tiles
     return 1 + entries * words
 
@@ -71,45 +72,51 @@ def collect(tile: ScanTile, board: Items, entry: int, op: Routine) -> Item:
     return from_words(op, words)
 
 
+def post_own(tile: ScanTile, board: Items, number: int, tiles: int, total: Item, op: Routine) -> None:
+    """Post the total of tile `number`. Later tiles are waiting for it, so a block does this as early as it can."""
+    if cuda.threadIdx.x == 0 and tiles > 1:  # a lone tile has no use for the board
+        post(tile, board, number, total, op)
+
+
 def look_back(
     tile: ScanTile, board: Items, number: int, tiles: int, total: Item, earlier: Items, op: Routine
 ) -> Item:
-    """Post this tile's `total`, and return the total of the tiles before it. Tile 0 gets nothing useful."""
+    """Return the total of the tiles before this one, whose own `total` is posted. Tile 0 gets nothing useful.
+
+    Every block waits for this, so it uses shifts and masks: Python's `//` and `%` take ten instructions each.
+    """
     t = cuda.threadIdx.x
-    warp, lane = int32(t >> 5), int32(t & (WARP - 1))
+    warp, lane, last = int32(t >> 5), int32(t & (WARP - 1)), int32((1 << tile.shift) - 1)
     place = int32(0), int32(tiles), int32(number)
     carry, found = total, False
     ends_group = True  # so far this tile is the last of its group, whose `total` it has
-    if t == 0 and tiles > 1:  # a lone tile has no use for the board
-        post(tile, board, number, total, op)
     while place[2] > 0:
-        # Each warp totals the earlier entries of one level.
-        own = place
-        for _ in range(warp):
-            own = _level_above(tile, own)
-        before = int32(own[2] % tile.group)
-        if warp < tile.levels and before > 0:
-            mine = collect(tile, board, own[0] + own[2] - before + lane, op) if lane < before else total
-            mine = warp_scan(mine, before, op)
-            if lane == before - 1:
-                earlier[warp] = mine
-                if own[0] == 0 and before == tile.group - 1:  # many tiles wait for this, so post it at once
-                    post(tile, board, tiles + number // tile.group, op(mine, total), op)
+        # Each of the first warps totals the earlier entries of one level.
+        if warp < tile.levels:
+            own = place
+            for k in unroll(tile.levels - 1):
+                own = _level_above(tile, own) if int32(k) < warp else own
+            before = int32(own[2] & last)
+            if before > 0:
+                entry = int32(own[0] + own[2] - before + lane)
+                mine = warp_scan(collect(tile, board, entry, op) if lane < before else total, before, op)
+                if lane == int32(before - 1):
+                    earlier[warp] = mine
+                    if own[0] == 0 and before == last:  # many tiles wait for this, so post it at once
+                        post(tile, board, tiles + (number >> tile.shift), op(mine, total), op)
         cuda.syncthreads()
 
         # Join the levels. The higher ones hold the earlier tiles.
-        level = 0
-        while level < tile.levels and place[2] > 0:
-            before = int32(place[2] % tile.group)
-            ends_group = ends_group and before == tile.group - 1
+        for level in unroll(tile.levels):
+            before, above = int32(place[2] & last), _level_above(tile, place)
+            ends_group = ends_group and before == last
             if before > 0:
                 carry, found = op(earlier[level], carry) if found else earlier[level], True
-            above = _level_above(tile, place)
             if ends_group:
                 total = op(earlier[level], total)
                 if t == 0 and place[0] > 0:
                     post(tile, board, above[0] + above[2], total, op)
-            place, level = above, level + 1
+            place = above
         if place[2] > 0:
             cuda.syncthreads()
     return carry
@@ -118,4 +125,4 @@ def look_back(
 def _level_above(tile: ScanTile, place: tuple[int, int, int]) -> tuple[int, int, int]:
     """A place is where a level starts on the board, how many entries it has, and which of them covers this tile."""
     start, entries, index = place
-    return int32(start + entries), int32((entries + tile.group - 1) // tile.group), int32(index // tile.group)
+    return int32(start + entries), int32((int32(entries - 1) >> tile.shift) + 1), int32(index >> tile.shift)

@@ -140,13 +140,14 @@ def addition(dtype: np.dtype) -> Routine:
 
 def scan_tile(shape: Tile, dtype: np.dtype) -> ScanTile:
     """A tile whose blocks look back for totals of `dtype`."""
-    warps = tile_count(shape.threads, WARP), min(shape.threads, WARP), max(1, shape.threads // WARP)
+    shift, levels = min(shape.threads, WARP).bit_length() - 1, min(max(1, shape.threads // WARP), 3)
+    warps = tile_count(shape.threads, WARP), shift, levels
     return ScanTile(*shape[:4], shape.items_a_thread, *warps, word_count(dtype), 0, 0, shape.resident)
 
 
 def new_board(job: Job, tile: ScanTile, tiles: int) -> Buffer:
     """Where the blocks post their totals. A lone block does not use it."""
-    return job.empty(board_size(tiles, tile.group, tile.words), np.dtype(np.int64), "board", zeroed=tiles > 1)
+    return job.empty(board_size(tiles, tile.shift, tile.words), np.dtype(np.int64), "board", zeroed=tiles > 1)
 
 
 def scan_into(
@@ -169,7 +170,7 @@ def scan_into(
     tiles = tile_count(n, tile.size)
     board = new_board(job, tile, tiles)
     totals, through = job.empty(tiles, op.dtype, "totals"), job.empty(tiles, op.dtype, "through")
-    job.launch(SCAN, tiles, tile, items, n, op, constant(init, op.dtype), board, totals, through, out)
+    job.launch(SCAN, tiles, tile, items, n, tiles, op, constant(init, op.dtype), board, totals, through, out)
     job.record("total each tile", "totals", {"totals": (totals, tiles)}, tile=tile.size, shape=shape)
     job.record("scan the totals", "through", {"through": (through, tiles)}, tile=tile.size, init=init)
     return through

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuedu.algorithms.scan.lookback import ScanTile
 from gpuedu.algorithms.scan.plan import addition, new_board, scan_tile
 from gpuedu.algorithms.select.kernels import COMPACT
 from gpuedu.engines.vocabulary import WARP
@@ -28,8 +29,10 @@ from gpuedu.runtime.sequences import Columns, Sequence, sliced, storing
 from gpuedu.runtime.tiles import Tile, checked_size, choose_tile, tile_count
 
 _BOOL, _INT64 = np.dtype(bool), np.dtype(np.int64)
-MOST_ROWS = 32  # the items that a thread can take, as their flags are the bits of one int32
-THREADS, RESIDENT, BYTES_A_THREAD = 256, 4, 128
+_OFFSET = Discard(np.dtype(np.uint16))
+MOST_ROWS = WARP  # the rows that one warp can take, as each lane keeps one row's flags
+THREADS, RESIDENT = 512, 3
+BYTES_AT_ONCE = 32  # the bytes that a thread reads before it waits for any
 LARGE = 2**21  # items
 
 
@@ -68,14 +71,16 @@ class _Flags(Sequence):
         return cast((group == 0, group == 1) if self.dtype.names else group == 0, self.dtype)
 
 
-def _tile(size: int | None, item_bytes: int, n: int) -> Tile:
+def _tile(size: int | None, item_bytes: int, n: int) -> ScanTile:
     """Choose the tile. A small input gets smaller tiles, so that it is spread over more blocks."""
     if size is not None:
         choose_tile(size, 4, 8, 1)  # which refuses one that is too large
         threads = min(tile_count(size, WARP), 12) * WARP
-        return Tile.of(threads, tile_count(size, threads))._replace(size=size)
-    rows = min(MOST_ROWS, BYTES_A_THREAD // item_bytes) // (1 if n > LARGE else 4)
-    return Tile.of(THREADS, max(1, rows))._replace(resident=RESIDENT)
+        return scan_tile(Tile.of(threads, tile_count(size, threads))._replace(size=size), index_dtype(n))
+    at_once = 1 << max(1, min(16, BYTES_AT_ONCE // item_bytes)).bit_length() - 1
+    shape = Tile.of(THREADS, MOST_ROWS if n > LARGE else at_once)._replace(width=at_once, resident=RESIDENT)
+    held = 16 if item_bytes <= 4 else at_once  # more would not fit in a thread's registers
+    return scan_tile(shape, index_dtype(n))._replace(held=min(held, shape.per_thread))
 
 
 def compact(
@@ -86,7 +91,7 @@ def compact(
     With one test and two outputs, the second gets the other items.
     """
     index, dropped = index_dtype(n), Discard(items.dtype)
-    tile = scan_tile(_tile(size, packed_size(items.dtype), n), index)
+    tile = _tile(size, packed_size(items.dtype), n)
     tiles, tests = tile_count(n, tile.size), [Routine(own, (_INT64, items.dtype), _BOOL) for own in keeps]
     counted = min(len(tests), 2)
     groups = _Groups(items=items, keeps=tuple(tests[:counted]), dtype=np.dtype(np.int8))
@@ -97,8 +102,8 @@ def compact(
         rest = outs[1] if len(outs) == 2 else dropped
         count = sliced(counts, range(k, k + 1)) if k < counted else Discard(_INT64)
         board = new_board(job, tile, tiles)
-        written = outs[k], rest, places[k], count
-        job.launch(COMPACT, tiles, tile, items, n, test, addition(index), board, *written)
+        written = outs[k], int(rest is not dropped), rest, places[k], count
+        job.launch(COMPACT, tiles, tile, items, n, tiles, test, addition(index), board, _OFFSET, *written)
     if not n:
         copy_items(job.engine, constant(0, _INT64), counts, counted)
     job.record(
