@@ -18,6 +18,33 @@ from gpuedu import cuda
 from gpuedu.textbook.reduce import device_function, on_device
 
 
+def merge_searches(less):
+    """Two device functions. In both, the left run is keys[start:middle] and the right run is keys[middle:end]."""
+
+    @cuda.jit(device=True)
+    def merge_path(keys: np.ndarray, start: int, middle: int, end: int, k: int) -> int:
+        """How many of the first k merged keys come from the left run."""
+        low, high = max(0, k - (end - middle)), min(k, middle - start)
+        while low < high:
+            guess = (low + high) // 2
+            if less(keys[middle + k - 1 - guess], keys[start + guess]):
+                high = guess
+            else:  # a tie goes to the left run, which is what makes the sort stable
+                low = guess + 1
+        return low
+
+    @cuda.jit(device=True)
+    def origin(keys: np.ndarray, start: int, middle: int, end: int, k: int) -> int:
+        """The index of the key that comes at place k of the merge."""
+        taken = merge_path(keys, start, middle, end, k)
+        left, right = start + taken, middle + k - taken
+        if left == middle or (right < end and less(keys[right], keys[left])):
+            return right
+        return left
+
+    return merge_path, origin
+
+
 def merge_sort(keys, less, tile: int = 256):
     """The keys in the order that `less` defines. The sort is stable.
 
@@ -46,30 +73,7 @@ def merge_sort(keys, less, tile: int = 256):
     """
     source = on_device(keys, tile)
     dtype = source.dtype
-    less = device_function(less)
-
-    # In these two functions, the left run is keys[start:middle] and the right run is keys[middle:end].
-
-    @cuda.jit(device=True)
-    def merge_path(keys: np.ndarray, start: int, middle: int, end: int, k: int) -> int:
-        """How many of the first k merged keys come from the left run."""
-        low, high = max(0, k - (end - middle)), min(k, middle - start)
-        while low < high:
-            guess = (low + high) // 2
-            if less(keys[middle + k - 1 - guess], keys[start + guess]):
-                high = guess
-            else:  # a tie goes to the left run, which is what makes the sort stable
-                low = guess + 1
-        return low
-
-    @cuda.jit(device=True)
-    def origin(keys: np.ndarray, start: int, middle: int, end: int, k: int) -> int:
-        """The index of the key that comes at place k of the merge."""
-        taken = merge_path(keys, start, middle, end, k)
-        left, right = start + taken, middle + k - taken
-        if left == middle or (right < end and less(keys[right], keys[left])):
-            return right
-        return left
+    merge_path, origin = merge_searches(device_function(less))
 
     @cuda.jit
     def sort_tiles(keys: np.ndarray, out: np.ndarray) -> None:
@@ -93,6 +97,24 @@ def merge_sort(keys, less, tile: int = 256):
 
         if thread < count:
             out[first + thread] = rows[old, thread]
+
+    partition, merge = round_kernels(merge_path, origin, tile, dtype)
+    size = len(source)
+    tiles = (size + tile - 1) // tile
+    result = cuda.device_array(size, dtype)
+    if size > 0:
+        sort_tiles[tiles, tile](source, result)
+    run = tile
+    while run < size:
+        cuts, merged = cuda.device_array(tiles, np.int64), cuda.device_array(size, dtype)
+        partition[(tiles + tile - 1) // tile, tile](result, run, cuts)
+        merge[tiles, tile](result, run, cuts, merged)
+        result, run = merged, 2 * run
+    return result if cuda.is_cuda_array(keys) else result.copy_to_host()
+
+
+def round_kernels(merge_path, origin, tile: int, dtype: np.dtype):
+    """The two kernels of a round, which merges each pair of sorted runs of `run` keys."""
 
     @cuda.jit
     def partition(keys: np.ndarray, run: int, cuts: np.ndarray) -> None:
@@ -123,15 +145,4 @@ def merge_sort(keys, less, tile: int = 256):
         if thread < count:
             out[first + thread] = values[origin(values, 0, from_left, count, thread)]
 
-    size = len(source)
-    tiles = (size + tile - 1) // tile
-    result = cuda.device_array(size, dtype)
-    if size > 0:
-        sort_tiles[tiles, tile](source, result)
-    run = tile
-    while run < size:
-        cuts, merged = cuda.device_array(tiles, np.int64), cuda.device_array(size, dtype)
-        partition[(tiles + tile - 1) // tile, tile](result, run, cuts)
-        merge[tiles, tile](result, run, cuts, merged)
-        result, run = merged, 2 * run
-    return result if cuda.is_cuda_array(keys) else result.copy_to_host()
+    return partition, merge

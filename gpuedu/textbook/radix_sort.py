@@ -51,9 +51,23 @@ def radix_sort(keys, tile: int = 256, bits: int = 8):
     if bits not in (1, 2, 4, 8):
         raise ValueError(f"a digit has 1, 2, 4 or 8 bits; got {bits}")
     radix, dtype = 2**bits, source.dtype
-    sortable = sortable_bits(dtype)
+    count_digits, scatter = pass_kernels(sortable_bits(dtype), tile, radix)
     if dtype.kind == "f":  # the kernels need a float's bits, so they see it as an integer of the same size
         source = source.view(f"i{dtype.itemsize}")
+
+    tiles = (len(source) + tile - 1) // tile
+    key_bits = 8 * source.dtype.itemsize if tiles else 0
+    for shift in range(0, key_bits, bits):
+        counts, out = cuda.device_array(radix * tiles, np.int64), cuda.device_array(len(source), source.dtype)
+        count_digits[tiles, tile](source, shift, counts)
+        ends = scan(counts, lambda a, b: a + b)
+        scatter[tiles, tile](source, shift, counts, ends, out)
+        source = out
+    return source.view(dtype) if cuda.is_cuda_array(keys) else source.copy_to_host().view(dtype)
+
+
+def pass_kernels(sortable, tile: int, radix: int):
+    """The two kernels of a pass. The digit that they use starts at bit `shift`, and has `radix` values."""
 
     @cuda.jit(device=True)
     def digit_of(key, shift: int):
@@ -96,15 +110,7 @@ def radix_sort(keys, tile: int = 256, bits: int = 8):
                     place += 1
             out[place] = keys[i]
 
-    tiles = (len(source) + tile - 1) // tile
-    key_bits = 8 * source.dtype.itemsize if tiles else 0
-    for shift in range(0, key_bits, bits):
-        counts, out = cuda.device_array(radix * tiles, np.int64), cuda.device_array(len(source), source.dtype)
-        count_digits[tiles, tile](source, shift, counts)
-        ends = scan(counts, lambda a, b: a + b)
-        scatter[tiles, tile](source, shift, counts, ends, out)
-        source = out
-    return source.view(dtype) if cuda.is_cuda_array(keys) else source.copy_to_host().view(dtype)
+    return count_digits, scatter
 
 
 def sortable_bits(dtype: np.dtype):
