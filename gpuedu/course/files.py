@@ -6,6 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from gpuedu.course.judging.model import CourseError
@@ -38,6 +39,18 @@ def files_in(root: Path) -> Iterator[Path]:
 def require_new_folder(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CourseError(f"{folder} is already in use. Name a new or empty folder.")
+
+
+@contextlib.contextmanager
+def new_folder(target: Path) -> Iterator[Path]:
+    """A folder whose contents move to the new folder `target` once they are complete. Its parent is scratch space."""
+    require_new_folder(target)
+    target.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".building-", dir=target.resolve().parent) as scratch:
+        yield (draft := Path(scratch, "draft"))
+        target.mkdir(exist_ok=True)
+        for path in draft.iterdir():
+            path.rename(target / path.name)
 
 
 def copy_data(folder: Path, target: Path) -> None:

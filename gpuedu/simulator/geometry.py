@@ -33,6 +33,10 @@ class Geometry(NamedTuple):
     def block_threads(self) -> int:
         return math.prod(self.block)
 
+    @property
+    def threads(self) -> int:
+        return self.blocks * self.block_threads
+
     def block_id(self, number: int) -> Index:
         return _index_of(number, self.grid)
 

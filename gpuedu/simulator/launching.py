@@ -115,7 +115,7 @@ class Prepared:
         """Return the `Run` of a launch. Its costs come from the simulation `counted`, if that is given."""
         program, ledger = self.program, counted and counted.ledger
         shared_bytes = limits.block_shared_bytes(program, self.shared_bytes)
-        threads = self.geometry.blocks * self.geometry.block_threads
+        threads = self.geometry.threads
         in_space = {
             space: {n: a for n, (a, _) in self.arrays.items() if program.storages[n].space == space}
             for space in ("global", "constant")
@@ -201,11 +201,9 @@ def launch(
     """
     prepare = partial(Prepared, kernel, grid, block, args, shared_bytes, step_limit, words)
     prepared, seed = prepare(watched), as_integer(seed)
-    geometry = prepared.geometry
     if prepared.fatal:
         return prepared.run_of(prepared.fatal, None, seed, inspector=prepared.inspector())
-    if geometry.blocks * geometry.block_threads > limits.MAX_THREADS:
-        raise limits.too_big(geometry, limits.MAX_THREADS // geometry.block_threads)
+    limits.require_small_enough(prepared.geometry)
     undo = _undoing(prepared)
     try:
         with interruptible(prepared.program.name):

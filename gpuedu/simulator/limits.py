@@ -55,7 +55,7 @@ def refusals(program: KernelProgram, geometry: Geometry, shared_bytes: int) -> t
         message = f"a thread asks for {size:,} bytes of local memory, and a GPU gives it {MAX_LOCAL_BYTES:,}."
         remedy = "Make a device array before the launch, with a row for each thread."
         found.append(finding("launch", max(local), message, remedy))
-    if (threads := geometry.blocks * geometry.block_threads) > RESIDENT_THREADS:
+    if (threads := geometry.threads) > RESIDENT_THREADS:
         barriers = [each for each in program.instructions() if isinstance(each, Barrier) and each.grid]
         found += [_too_many_to_cooperate(barrier.site, threads) for barrier in barriers[:1]]
     return tuple(found)
@@ -83,6 +83,11 @@ def _too_many_to_cooperate(site: Site, threads: int) -> Finding:
         f"{RESIDENT_THREADS:,}."
     )
     return finding("launch", site, message, "Launch fewer blocks, and give each thread a grid-stride loop.")
+
+
+def require_small_enough(geometry: Geometry) -> None:
+    if geometry.threads > MAX_THREADS:
+        raise too_big(geometry, MAX_THREADS // geometry.block_threads)
 
 
 def too_big(geometry: Geometry, blocks: int) -> TooBig:

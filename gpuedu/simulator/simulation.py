@@ -37,7 +37,7 @@ class Simulation:
     ) -> None:  # fmt: skip
         self.launch, self.grid = launch, Grid(launch, order, self._listeners)
         self.grid.on_grid_barrier, self.grid.on_batch_done = self._at_grid_barrier, self._refuse_if_too_long
-        self.ledger = Ledger(launch.geometry.blocks * launch.geometry.block_threads) if costs else None
+        self.ledger = Ledger(launch.geometry.threads) if costs else None
         self.recordings: list[Recording] = []
         self.stopped: Halted | None = None
         self._findings, self._history = Findings(), RaceHistory(launch) if checks else None

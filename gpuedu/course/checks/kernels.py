@@ -4,7 +4,9 @@ domains, statements   what an exercise allows, and the same in words
 cases, values         the launches that come from a domain
 launches              the probes that simulate one, beside the answer
 verdicts, budgets     how that launch fared
-faults                what a learner is told, with `shrinking`, `influence`, `relations` and `outputs` for the evidence
+examination           all the launches in turn, under several schedules
+faults                what a learner is told of those that fail
+shrinking, evidence   experiments on a failing launch, with `influence`, `relations` and `outputs`
 repairs, remedies     the search for the line at fault
 mutants               small changes to a function's source, for that search and for `gpuedu build --mutate`
 """
@@ -34,19 +36,21 @@ class KernelCheck:
 
     def __call__(self, answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
         # These import the simulator, which a sheet with no kernel should not wait for.
-        from gpuedu.course.checks.faults import Examination
+        from gpuedu.course.checks.examination import Examination
+        from gpuedu.course.checks.faults import Failures
         from gpuedu.course.checks.verdicts import Demands
 
         demands = Demands(**self.demands)
         found = Examination(answer, demands, self.cases(rng)).run()
-        yield Part("writes the right output", found.wrong, 1 if demands.budget else 4)
-        yield Part("has no races, stray accesses or divergent barriers", found.buggy, 2)
+        failures = Failures(found)
+        yield Part("writes the right output", failures.wrong(), 1 if demands.budget else 4)
+        yield Part("has no races, stray accesses or divergent barriers", failures.buggy(), 2)
         if demands.budget:
-            yield Part("keeps within the budget", found.costly, 3)
+            yield Part("keeps within the budget", failures.costly(), 3)
         if answer.strict and found.overwrites:
-            yield Part("leaves its input as it was", found.overwrites, 6)
+            yield Part("leaves its input as it was", failures.overwrites(), 6)
         if answer.strict and found.alone and not found.costly:
-            yield Part("shares the work among the blocks", found.alone, 6)
+            yield Part("shares the work among the blocks", failures.alone(), 6)
 
 
 def kernel(

@@ -225,8 +225,7 @@ def _watch(simulation: Simulation, watcher: Watcher, args: list[Any]) -> None:
 
 def _simulation(prepared: Prepared, schedule: int) -> Simulation:
     geometry = prepared.geometry
-    if geometry.blocks * geometry.block_threads > limits.MAX_THREADS:
-        raise limits.too_big(geometry, limits.MAX_THREADS // geometry.block_threads)
+    limits.require_small_enough(geometry)
     if schedule == IN_STEP:
         return prepared.simulation(prepared.allocations, costs=True)
     blocks = list(range(geometry.blocks))

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuedu.course.checks.results import Inputs
+from gpuedu.course.checks.results import Inputs, as_case
 from gpuedu.course.judging import json_values, learner_lines
 from gpuedu.course.judging.answer import Answer
 from gpuedu.course.judging.model import Check, Failure, Part, call_as
@@ -37,8 +37,7 @@ def uses_an_algorithm(
     reduce_counts = algorithm in ("", "reduce") and other_than != "reduce"
 
     def check(answer: Answer, rng: np.random.Generator) -> Iterator[Part]:
-        case = call_as("inputs", inputs, rng, _LARGE) if inputs else args
-        case = case if isinstance(case, tuple) else (case,)
+        case = as_case(call_as("inputs", inputs, rng, _LARGE)) if inputs else args
         share = _LOOP if inputs else 0
         why = "The result is right, but the exercise is to build it from gpuedu's parallel algorithms."
         failure: Failure | None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuedu.course.checks.patterns import MOST_SEARCHED, pattern
-from gpuedu.course.judging.compare import contrast, is_sequence, same, show
+from gpuedu.course.judging.compare import contrast, is_sequence, same, show, shown_from
 
 Clue = tuple[str, str]  # a short name for a fault, or "", and the evidence for it
 SHIFTED, ROUNDED = "the output is shifted by one place", "a whole number passes through a float32"
@@ -67,23 +67,14 @@ def difference(
         line = f"line {number}: {str(wrote.sources.get(number))[:200]}"
     row = place[:-1] if mine.size > 24 else ()
     right_text, text = (
-        f"in row {list(row)}, {each}" if row else each for each in _contrast(theirs, mine, place, row)
+        f"in row {list(row)}, {each}" if row else each
+        for each in shown_from(place[-1], theirs[row], mine[row])
     )
     what, vaguer = (
         " ".join(text for _, text in clues if text),
         next((name for name, _ in clues[1:] if name), ""),
     )
     return Difference(where, what, right_text, text, (name, *place), clues[0][0], vaguer, line)
-
-
-def _contrast(
-    expected: np.ndarray, got: np.ndarray, place: tuple[int, ...], row: tuple[int, ...]
-) -> list[str]:
-    """Both rows as text, from just before the first wrong item if that is far along."""
-    start = place[-1] - 4 if place[-1] >= 24 else 0
-    if not start:
-        return [show(each[row]) for each in (expected, got)]
-    return [f"[... {start} before, {show(each[row][start:], 9)[1:]}" for each in (expected, got)]
 
 
 def _is_right(got: Any, expected: Any) -> bool:

@@ -71,7 +71,7 @@ def input_is_kept(
             ((place, arg) for place, arg in enumerate(args) if json_values.dumps(arg) != before[place]), None
         )
 
-    batch = sorted((case if isinstance(case, tuple) else (case,) for case in cases), key=_size)
+    batch = sorted(map(as_case, cases), key=_size)
     for case, reply in zip(batch, answer.each(changed, batch) if answer.strict else (), strict=False):
         match reply:
             case (int(place), after):
@@ -87,7 +87,7 @@ def input_is_kept(
 
 def examples(pairs: Sequence[tuple[Any, Any]], *, equal: Equal = same, in_place: bool = False) -> Check:
     """The answer is a function, tried on fixed `(case, result)` pairs, so that no reference is given away."""
-    cases = [case if isinstance(case, tuple) else (case,) for case, _ in pairs]
+    cases = [as_case(case) for case, _ in pairs]
     if not cases:
         raise ValueError("examples needs at least one pair of a case and its result")
 
@@ -201,7 +201,7 @@ def smallest_failure(
                 return case, got, expected, remark
         return None
 
-    batch = sorted((case if isinstance(case, tuple) else (case,) for case in cases), key=_size)
+    batch = sorted(map(as_case, cases), key=_size)
     miss = first_miss(batch)
     if miss is None:
         return None
@@ -235,6 +235,11 @@ def _labelled(case: Case, expect: Callable[..., Any]) -> str:
 
 def call_answer(answer: Any, *args: Any) -> Any:
     return answer(*args)
+
+
+def as_case(given: object) -> Case:
+    """An author gives one argument as it is, and several as a tuple."""
+    return given if isinstance(given, tuple) else (given,)
 
 
 def _size(case: Case) -> int:

@@ -346,7 +346,7 @@ class Experiments:
             raise OutOfWork
         verdict = self._launch(case)
         self._work += work_of(verdict)
-        if not (verdict.is_wrong or verdict.seen.kinds):
+        if verdict.is_right:
             self.clues.passed.append(verdict)
         return verdict
 
@@ -359,8 +359,7 @@ class Experiments:
         return is_alike and (verdict.is_wrong or not self._is_wrong)
 
     def _passes(self, **changes: Any) -> bool:
-        verdict = self._try(**changes)
-        return not (verdict.is_wrong or verdict.seen.kinds)
+        return self._try(**changes).is_right
 
     def _always_passes(self, name: str, value: int) -> bool:
         case = self._case

@@ -107,6 +107,12 @@ class LaunchVerdict:
         return [SHUFFLED] if "race" in self.seen.kinds else []
 
     @property
+    def held(self) -> tuple[str, str]:
+        """The function and the line of the atomic at which a warp was held back, if one was."""
+        atomics = self.seen.atomics
+        return atomics[self.schedule] if self.schedule in range(len(atomics)) else ("", "")
+
+    @property
     def places(self) -> list[int]:
         return [place % len(self.case.call.args) for place in self.demands.outputs]
 
@@ -141,13 +147,18 @@ class LaunchVerdict:
     @cached_property
     def is_wrong(self) -> bool:
         """Whether the output is wrong, or a GPU would give none."""
-        if self.seen.error or _NO_OUTPUT.intersection(self.seen.kinds):
+        if not self.has_output:
             return True
         if self.wrong_items is not None:
             return any(items.any() for items in self.wrong_items)
         if self.demands.is_tuple:
             return not self.demands.equal(tuple(self.got), tuple(self.expected))
         return not self.demands.equal(self.got[0], self.expected[0])
+
+    @property
+    def is_right(self) -> bool:
+        """Whether the output is right, and the simulator has no finding."""
+        return not (self.is_wrong or self.seen.kinds)
 
     @property
     def has_output(self) -> bool:
@@ -165,6 +176,12 @@ class LaunchVerdict:
         return [
             name for name, limit in self.limits.items() if costs and budgets.is_over(name, costs[name], limit)
         ]
+
+    @property
+    def far_over(self) -> list[str]:
+        """The counts that are so far over the budget that a larger launch would take too long to simulate."""
+        counts = (name for name in self.over if name != "efficiency")
+        return [name for name in counts if self.seen.costs[name] > budgets.HOPELESS * self.limits[name] > 0]
 
     @property
     def overwritten(self) -> list[str]:

@@ -12,7 +12,7 @@ import io
 import pickle
 import types
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -93,10 +93,10 @@ class Answer:
         """The answer itself. A `@ge.struct` class, a layout or a NumPy type arrives as its dtype."""
         return self.ask(_itself)
 
-    def _replay(self, request: bytes, start: int = 0) -> Iterator[object]:
-        """The replies to a request that another answer got, one at a time, from the case at `start`."""
+    def _replay(self, request: bytes) -> Iterator[object]:
+        """The replies to a request that another answer got, each worked out when it is first wanted."""
         probe, cases = pickle.loads(request)
-        for case in cases[start:]:
+        for case in cases:
             results, _ = self._ask(pickle.dumps((probe, [case])))
             yield results[0] if results else json_values.Opaque("no reply")
 
@@ -135,10 +135,12 @@ def local(value: object, timeout: float | None = None, replies: dict[bytes, byte
 
 def known_answer(value: object, timeout: float | None = None) -> Answer:
     """A handle on one of a course's own wrong answers. A function's replies are kept, as each learner needs them."""
-    return local(value, timeout, _replies_of(value) if callable(value) else None)
+    return local(
+        value, timeout, _replies_of(value) if callable(value) and isinstance(value, Hashable) else None
+    )
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=256)
 def _replies_of(function: Callable[..., object]) -> dict[bytes, bytes]:
     return {}
 

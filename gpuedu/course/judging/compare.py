@@ -9,6 +9,7 @@ from gpuedu.course.judging.json_values import Aside, Opaque, Raised
 
 # The relative error that rounding may cause in a float, by its size in bytes.
 _ROUNDING = {2: 1e-2, 4: 1e-4, 8: 1e-9}
+_MOST_SHOWN = 24  # items of one sequence
 
 
 def same(got: Any, expected: Any) -> bool:
@@ -57,7 +58,7 @@ def is_sequence(value: object) -> bool:
     return isinstance(value, list | tuple | range) or (isinstance(value, np.void) and bool(value.dtype.names))
 
 
-def show(value: Any, limit: int = 24) -> str:
+def show(value: Any, limit: int = _MOST_SHOWN) -> str:
     """`value` as a learner would write it, cut short after `limit` items."""
     if not is_sequence(value):
         text = repr(value) if isinstance(value, str) else str(value)
@@ -73,17 +74,18 @@ def show(value: Any, limit: int = 24) -> str:
     return f"({text})" if isinstance(value, tuple | np.void) else f"[{text}]"
 
 
-def contrast(expected: Any, got: Any, limit: int = 24) -> tuple[str, str]:
+def contrast(expected: Any, got: Any) -> tuple[str, str]:
     """Both as text. If `show` would cut off their first difference, the items around it are shown."""
     place = 0
-    if (
-        is_sequence(expected)
-        and is_sequence(got)
-        and not any(isinstance(x, np.void) for x in (expected, got))
-    ):
+    if all(is_sequence(x) and not isinstance(x, np.void) for x in (expected, got)):
         place = next((i for i, pair in enumerate(zip(got, expected, strict=False)) if not same(*pair)), 0)
-    if place < limit:
-        return show(expected, limit), show(got, limit)
+    return shown_from(place, expected, got)
+
+
+def shown_from(place: int, expected: Any, got: Any) -> tuple[str, str]:
+    """Both as text. If `show` would cut off the item at `place`, they start a little before that item."""
+    if place < _MOST_SHOWN:
+        return show(expected), show(got)
     start = place - 4
     first, second = (f"[... {start} before, {show(list(x[start:]), 9)[1:]}" for x in (expected, got))
     return first, second

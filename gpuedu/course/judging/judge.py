@@ -1,7 +1,6 @@
 """From an exercise and an answer to a verdict. `ge.check`, `gpuedu build` and `gpuedu grade` all end here."""
 
 import contextlib
-import functools
 import hashlib
 import html
 import re
@@ -13,7 +12,15 @@ from typing import Any
 import numpy as np
 
 from gpuedu.course.judging import json_values
-from gpuedu.course.judging.answer import Answer, Exchange, Lost, gap_above_code, has_gap, is_blank, local
+from gpuedu.course.judging.answer import (
+    Answer,
+    Exchange,
+    Lost,
+    gap_above_code,
+    has_gap,
+    is_blank,
+    known_answer,
+)
 from gpuedu.course.judging.compare import exactly, same
 from gpuedu.course.judging.learner_lines import place_in_checks
 from gpuedu.course.judging.model import CourseError, Exercise, Failure, Part, Verdict, Wrong
@@ -168,27 +175,12 @@ def _likeness(wrong: Wrong, exchanges: Sequence[Exchange], any_error: bool) -> i
     """How near the replies of a known wrong answer are to the learner's. It stops at the first that differs."""
     likeness = _IDENTICAL
     for request, results, equal in exchanges:
-        for mine, theirs in zip(results, _replies(wrong, request), strict=True):
+        for mine, theirs in zip(results, known_answer(wrong.answer)._replay(request), strict=True):
             if not _agree(mine, theirs, equal is exactly, any_error):
                 return _UNLIKE
             if json_values.dumps(mine) != json_values.dumps(theirs):
                 likeness = _ALIKE
     return likeness
-
-
-def _replies(wrong: Wrong, request: bytes) -> Iterator[object]:
-    """A known wrong answer's replies, each worked out when it is first wanted."""
-    known = _known_replies(wrong, request)
-    yield from list(known)
-    for reply in local(wrong.answer)._replay(request, len(known)):
-        known.append(reply)
-        yield reply
-
-
-@functools.lru_cache(maxsize=256)
-def _known_replies(wrong: Wrong, request: bytes) -> list[object]:
-    """Kept, because every failing answer to an exercise is compared with the same wrong ones on the same inputs."""
-    return []
 
 
 def _agree(mine: object, theirs: object, exact: bool, any_error: bool) -> bool:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from importlib import metadata
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from gpuedu.course import files
 from gpuedu.course.folder import Course, builtin
@@ -58,10 +57,7 @@ def write_pack(
             )
     if not importlib.util.find_spec("uv"):
         raise CourseError("packing needs uv, to choose wheels for other systems. Run: pip install uv")
-    files.require_new_folder(target)
-    target.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".packing-", dir=target.resolve().parent) as scratch:
-        draft = Path(scratch, "pack")
+    with files.new_folder(target) as draft:
         wheels = draft / "wheels"
         if course.root != builtin().root:  # gpuedu's own course is inside its wheel
             handout.hand_out(course, draft / "course")
@@ -86,9 +82,6 @@ def write_pack(
             run_module(f"the wheels for {system} cannot be fetched", "pip", "download", *options, *lines)
             files.write(draft / "versions" / f"{system}-{python}.txt", "\n".join([*lines, "gpuedu\n"]))
         shutil.copyfile(Path(__file__).with_name("pack_installer.py"), draft / "install.py")
-        target.mkdir(exist_ok=True)
-        for path in draft.iterdir():
-            path.rename(target / path.name)
 
 
 def _origin() -> str:

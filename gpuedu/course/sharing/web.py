@@ -7,7 +7,6 @@ import shutil
 import zipfile
 from importlib import metadata
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import gpuedu
 from gpuedu.course import files
@@ -34,10 +33,8 @@ def write_site(course: Course, target: Path, pyodide: Path | None = None) -> Non
         raise CourseError('a site needs JupyterLite. In the gpuedu folder, run: pip install ".[web]"')
     if pyodide and not (pyodide / "pyodide-lock.json").is_file():
         raise CourseError(f"{pyodide} is not Pyodide's distribution, unpacked: it has no pyodide-lock.json")
-    files.require_new_folder(target)
-    target.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".building-", dir=target.resolve().parent) as scratch:
-        source, site = Path(scratch, "source"), Path(scratch, "site")
+    with files.new_folder(target) as site:
+        source = site.with_name("source")
         contents = handout.for_jupyterlab(course)
         for name, content in contents.items():
             files.write(source / "files" / name, content)
@@ -49,9 +46,6 @@ def write_site(course: Course, target: Path, pyodide: Path | None = None) -> Non
             shutil.copytree(pyodide, source / "static" / "pyodide")
         _build(source, site)
         (source / "wheels").rename(site / "wheels")
-        target.mkdir(exist_ok=True)
-        for path in site.iterdir():
-            path.rename(target / path.name)
 
 
 def _settings(course: Course, wheels: list[str]) -> dict[str, object]:
