@@ -87,7 +87,12 @@ class DeviceArray:
             )
 
     def reshape(self, *shape: Any, order: Any = "C") -> "DeviceArray":
-        return DeviceArray(self.array.reshape(*shape, order=order, copy=False))
+        view = self.array.reshape(*shape, order=order)  # NumPy 2.0 has no `copy=False`
+        if view.size and not np.may_share_memory(view, self.array):
+            raise ValueError(
+                f"this device array has gaps or another order, so no view has the shape {view.shape}"
+            )
+        return DeviceArray(view)
 
     def ravel(self, order: Literal["C", "F"] = "C") -> "DeviceArray":
         return self.reshape(-1, order=order)

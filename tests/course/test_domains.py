@@ -345,3 +345,16 @@ def test_a_sum_that_is_added_and_taken_off_again_is_lost_at_each_power_of_two(pl
         before = items[:place].sum()
         is_lost.append(abs(before + items[place] - items[place] - before) > 1e-5 * abs(items[:place]).sum())
     assert sum(is_lost) >= 42
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("slope", "status"), [(0.3, "passed"), (0, "failed"), (0.31, "failed")])
+def test_a_complex_output_is_judged_by_both_its_parts(slope, status):
+    def turn(items, out):
+        if cuda.grid(1) < len(items):
+            out[cuda.grid(1)] = complex(items[cuda.grid(1)], 0.3 * items[cuda.grid(1)])
+
+    arguments = {"items": InArray(np.float32, "n", 1, 3), "out": OutArray(np.complex64, "n", within=1e-5)}
+    domain = Domain(sizes={"n": Extent()}, grid="ceil(n / 32)", block=32, arguments=arguments)
+    check = checks.kernel(domain, lambda items: items.astype(float) * complex(1, slope))
+    assert verdict(check, turn).status == status

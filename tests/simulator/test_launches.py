@@ -246,6 +246,15 @@ def test_a_host_array_must_be_contiguous(monkeypatch):
     cuda.jit(count)[1, 1](cuda.to_device(np.zeros(8))[::2])
 
 
+def test_reshaping_a_device_array_never_copies_it(monkeypatch):
+    monkeypatch.setenv("GPUEDU_ENGINE", "sim")
+    matrix = cuda.to_device(np.zeros((2, 4)))
+    matrix.ravel()[5] = 7
+    assert matrix.reshape(4, 2).copy_to_host()[2, 1] == 7
+    with pytest.raises(ValueError, match="no view has the shape"):
+        matrix[:, :3].ravel()
+
+
 def test_the_host_calls_that_programs_open_with(monkeypatch, capsys):
     monkeypatch.setenv("GPUEDU_ENGINE", "sim")
     assert cuda.detect() and "simulat" in capsys.readouterr().out.lower()

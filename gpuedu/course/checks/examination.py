@@ -115,7 +115,7 @@ def _alike(mine: LaunchVerdict, theirs: LaunchVerdict, with_costs: bool) -> bool
 
 
 def _nearly_equal(first: np.ndarray, second: np.ndarray) -> bool:
-    if np.asarray(first).dtype.kind != "f":
+    if np.asarray(first).dtype.kind not in "fc":
         return np.array_equal(first, second)
     largest = np.abs(first).max(initial=0, where=np.isfinite(first))
     return np.allclose(first, second, rtol=1e-4, atol=1e-6 * largest, equal_nan=True)

@@ -43,6 +43,11 @@ def brief(value: Any, limit: int = 24) -> str:
     return show(value, limit)
 
 
+def widened(values: np.ndarray) -> np.ndarray:
+    """Numbers as float64 or complex128, in which a difference neither wraps nor loses its imaginary part."""
+    return values.astype(complex if values.dtype.kind == "c" else float)
+
+
 def difference(
     names: list[str], got: Any, expected: Any, before: Any, masks: Sequence[np.ndarray] | None = None,
     writers: Callable[[int], Writers | None] | None = None,
@@ -129,17 +134,14 @@ def _of_values(
         yield "", f"{tally}, and all of those are {show(values[0])}."
     if got.size <= MOST_SEARCHED and (rule := pattern([got], [expected])):
         yield "", rule
-    if count > 2 and ((got[wrong] < expected[wrong]).all() or (got[wrong] > expected[wrong]).all()):
-        yield (
-            "",
-            f"{tally}, and all of those are too {'low' if got[wrong][0] < expected[wrong][0] else 'high'}.",
-        )
+    for side, beyond in (("low", np.less), ("high", np.greater)):
+        if count > 2 and got.dtype.kind != "c" and beyond(got[wrong], expected[wrong]).all():
+            yield "", f"{tally}, and all of those are too {side}."
     yield "", f"{tally}." if got.size > 1 else ""
 
 
 def _has_added(got: np.ndarray, expected: np.ndarray, before: np.ndarray) -> bool:
-    errors = got.astype(float) - expected
-    return bool(before.all()) and np.allclose(errors, before, rtol=1e-4, atol=0)
+    return bool(before.all()) and np.allclose(widened(got) - expected, before, rtol=1e-4, atol=0)
 
 
 def _of_order(got: np.ndarray, expected: np.ndarray, keys: list[np.ndarray]) -> Iterator[Clue]:
@@ -183,10 +185,7 @@ def _of_precision(got: np.ndarray, expected: np.ndarray, tally: str) -> Iterator
             )
     elif got.dtype.kind == "f" and (abs(got - expected) <= abs(expected) / 100).all():
         advice = "Look for a small term that is missing, for a rounded constant, or for a narrower type."
-        yield (
-            "",
-            f"{tally}, by less than 1%, which is more than the sheet allows. {advice}",
-        )
+        yield "", f"{tally}, by less than 1%, which is more than the sheet allows. {advice}"
 
 
 def _of_places(wrong: np.ndarray, wrote: Writers | None) -> Iterator[Clue]:

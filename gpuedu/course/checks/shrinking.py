@@ -17,6 +17,7 @@ import numpy as np
 from gpuedu.course.checks.cases import DrawnCase
 from gpuedu.course.checks.domains import InArray
 from gpuedu.course.checks.influence import LEFT_OUT, influences
+from gpuedu.course.checks.outputs import widened
 from gpuedu.course.checks.relations import relation
 from gpuedu.course.checks.statements import number
 from gpuedu.course.checks.values import STYLES
@@ -161,17 +162,15 @@ class Experiments:
                     break
 
     def vary_items(self) -> None:
-        smallest = self.clues.smallest
-        if smallest.is_wrong and not (smallest.seen.kinds or smallest.demands.tidy):
-            cause, sentence = influences(smallest, self._run)
+        if self._has_wrong_number():
+            cause, sentence = influences(self.clues.smallest, self._run)
             self._learn(sentence, cause)
 
     def redraw(self) -> None:
         """Look for a rule that the first wrong item follows, whatever the values are."""
-        smallest = self.clues.smallest
-        if smallest.is_wrong and not (smallest.seen.kinds or smallest.demands.tidy):
+        if self._has_wrong_number():
             others = [self._try(seed=self._case.seed + 1 + k) for k in range(_REDRAWS)]
-            cause, sentence = relation(smallest, [each for each in others if self._fails(each)])
+            cause, sentence = relation(self.clues.smallest, [each for each in others if self._fails(each)])
             if cause and self.clues.cause in (_VAGUE, LEFT_OUT):
                 self.clues.cause = cause
             self._learn(sentence, cause)
@@ -203,6 +202,13 @@ class Experiments:
                 self._learn(
                     f"It is right where `{name}` is {wholes[0]}, a multiple of {tile}. {advice}".strip()
                 )
+
+    def _has_wrong_number(self) -> bool:
+        """Whether the fault is only a wrong output, whose first wrong item is a real number in its own place."""
+        smallest = self.clues.smallest
+        if not smallest.is_wrong or smallest.seen.kinds or smallest.demands.tidy:
+            return False
+        return smallest.got[smallest.first_wrong[0]].dtype.kind != "c"
 
     def _learn_pattern(self, name: str) -> bool:
         """Whether a kernel that is right on whole tiles is also right on any even size, or on any power of two."""
@@ -330,7 +336,7 @@ class Experiments:
         return [self._case[name] for name in self._case.domain.named(InArray)]
 
     def _largest(self) -> float:
-        sizes = (abs(each[np.isfinite(each)].astype(float)).max(initial=1) for each in self._inputs())
+        sizes = (abs(widened(each[np.isfinite(each)])).max(initial=1) for each in self._inputs())
         return float(max(sizes, default=1))
 
     def _lower(self, name: str) -> list[int]:

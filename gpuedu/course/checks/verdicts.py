@@ -12,6 +12,7 @@ from gpuedu.course.checks import budgets, launches
 from gpuedu.course.checks.cases import DrawnCase, KernelCase
 from gpuedu.course.checks.domains import OutArray, Rule
 from gpuedu.course.checks.launches import IN_STEP, REVERSED, SHUFFLED
+from gpuedu.course.checks.outputs import widened
 from gpuedu.course.checks.results import Equal
 from gpuedu.course.judging.answer import Answer, Lost, Remark
 from gpuedu.course.judging.compare import is_sequence, show
@@ -213,4 +214,4 @@ class LaunchVerdict:
             positive = {term: abs(self.case[term]) for term in stated.terms}
             size = self._outputs_in(self.case.apply("expect", self.demands.expect, **positive))[k]
         allowed = np.nan_to_num(stated.within * np.abs(size), posinf=0) + stated.floor
-        return ~(exact | (abs(got.astype(np.float64) - right) <= allowed))
+        return ~(exact | (abs(widened(got) - right) <= allowed))
