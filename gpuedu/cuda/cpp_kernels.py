@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from gpuedu.cuda import dry_runs
-from gpuedu.cuda.kernels import on_gpu
-from gpuedu.cuda.simulating import simulated_launch
+from gpuedu.cuda.kernels import checked_configuration, on_gpu
+from gpuedu.cuda.simulating import mapped, simulated_launch
 from gpuedu.cuda.tracing import record_launch
 from gpuedu.engines import toolchain
 from gpuedu.engines.raw_modules import RawKernels, Uploads
@@ -84,17 +84,12 @@ class CppKernel(CppFunction):
         return super().prepare(args, names_variables)
 
     def __getitem__(self, configuration: object) -> Callable[..., None]:
-        if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
-            raise ValueError(
-                f"launch as {self.name}[blocks, threads], or {self.name}[blocks, threads, stream, shared_bytes]"
-            )
+        configuration = checked_configuration(self.name, configuration)
         if len(configuration) == 3 and isinstance(configuration[2], int) and 0 < configuration[2] <= 2**18:
             raise ValueError(
                 "a launch's third number is a stream, as in numba.cuda. The bytes of shared memory come fourth: "
                 f"{self.name}[blocks, threads, 0, {configuration[2]}]"
             )
-        dimensions(configuration[0], "grid")
-        dimensions(configuration[1], "block")
         return partial(self._launch, configuration)
 
     def _launch(self, configuration: tuple[object, ...], *args: object) -> None:
@@ -132,7 +127,7 @@ class CppKernel(CppFunction):
             with self.variables_kept():  # the GPU will make the same changes
                 run = dry_runs.dry_run(self, configuration, args, traced)
         with borrowed_for_launch(args, stream) as ready:
-            given = packed(self.name, self.parameters, _with_cupy_arrays(tuple(ready)))
+            given = packed(self.name, self.parameters, mapped(_as_cupy_array, tuple(ready)))
             passed = [(own.data, each) for own in given for each in own.arrays if each.array is not None]
             on_host = [each for _, each in passed if isinstance(each.array, np.ndarray)]
             uploads = Uploads([each.array for each in on_host])
@@ -166,7 +161,5 @@ def _compiled(
     return RawKernels(unit.for_nvrtc(), names, variables, cooperative)
 
 
-def _with_cupy_arrays(value: object) -> Any:
-    if isinstance(value, tuple):
-        return getattr(type(value), "_make", tuple)(map(_with_cupy_arrays, value))
+def _as_cupy_array(value: object) -> Any:
     return as_buffer(value).owner if is_on_gpu(value) else value

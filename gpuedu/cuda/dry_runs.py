@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuedu.cuda.simulating import simulated_launch
+from gpuedu.cuda.simulating import mapped, members, simulated_launch
 from gpuedu.display import in_notebook
 from gpuedu.engines.transfers import is_on_gpu, to_host
 from gpuedu.errors import KernelWarning
@@ -30,22 +30,10 @@ def is_wanted() -> bool:
     return in_notebook() and os.environ.get("GPUEDU_REHEARSE") != "0"
 
 
-def _bytes(value: Any) -> int:
-    if isinstance(value, tuple):
-        return sum(map(_bytes, value))
-    is_array = isinstance(value, np.ndarray) or is_on_gpu(value)
-    return int(math.prod(value.shape) * value.dtype.itemsize) if is_array else 0
-
-
-def _copied(value: object, copies: dict[int, np.ndarray]) -> Any:
-    """An array given twice is copied once, so that a race between its two names shows."""
-    if isinstance(value, tuple):
-        return getattr(type(value), "_make", tuple)(_copied(member, copies) for member in value)
-    if not (isinstance(value, np.ndarray) or is_on_gpu(value)):
-        return value
-    if id(value) not in copies:
-        copies[id(value)] = np.array(to_host(value))
-    return copies[id(value)]
+def _copied(arrays: Sequence[Any], args: Sequence[Any]) -> Any:
+    """The arguments with host copies of their `arrays`. One that is given twice is copied once, so races still show."""
+    copies = {id(array): np.array(to_host(array)) for array in arrays}
+    return mapped(lambda value: copies.get(id(value), value), tuple(args))
 
 
 def dry_run(kernel: Any, configuration: Sequence[Any], args: Sequence[Any], watched: bool) -> Run | None:
@@ -53,11 +41,13 @@ def dry_run(kernel: Any, configuration: Sequence[Any], args: Sequence[Any], watc
     grid, block, _, shared_bytes = (*configuration, 0, 0)[:4]
     try:
         blocks = int(np.prod(grid, dtype=np.int64))
-        if blocks * int(np.prod(block)) > MOST_THREADS or _bytes(tuple(args)) > MOST_BYTES:
+        arrays = [value for value in members(args) if isinstance(value, np.ndarray) or is_on_gpu(value)]
+        size = sum(math.prod(array.shape) * array.dtype.itemsize for array in arrays)
+        if blocks * int(np.prod(block)) > MOST_THREADS or size > MOST_BYTES:
             return None
         with redirect_stdout(io.StringIO()):  # the GPU will print the same
             run = simulated_launch(
-                kernel, grid, block, _copied(tuple(args), {}),
+                kernel, grid, block, _copied(arrays, args),
                 shared_bytes=shared_bytes, step_limit=MOST_TURNS // blocks, watched=watched,
             )  # fmt: skip
     except Exception:  # the real launch reports what is wrong with its arguments

@@ -37,6 +37,17 @@ def on_gpu() -> bool:
     return forced_engine() not in ("sim", "cpu") and toolchain.gpu_problem() is None
 
 
+def checked_configuration(name: str, configuration: object) -> tuple[Any, ...]:
+    """Return what stands between the brackets of a launch of the kernel `name`, if it has a valid form."""
+    if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
+        raise ValueError(
+            f"launch as {name}[blocks, threads], or {name}[blocks, threads, stream, shared_bytes]"
+        )
+    dimensions(configuration[0], "grid")
+    dimensions(configuration[1], "block")
+    return configuration
+
+
 class _Launched(NamedTuple):
     """A kernel's latest launch on the GPU. A similar launch needs no compiling, no dry run and no warnings."""
 
@@ -68,15 +79,9 @@ class Kernel:
 
     def __getitem__(self, configuration: object) -> Callable[..., None]:
         name = self.py_func.__name__
-        if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
-            raise ValueError(
-                f"launch as {name}[blocks, threads], or {name}[blocks, threads, stream, shared_bytes]"
-            )
         if self.options.get("device"):
             raise TypeError(f"{name} is a device function: call it from a kernel, and launch that")
-        dimensions(configuration[0], "grid")
-        dimensions(configuration[1], "block")
-        launch = functools.partial(self._launch, configuration)
+        launch = functools.partial(self._launch, checked_configuration(name, configuration))
         launch.__name__ = name  # type: ignore[attr-defined]
         return launch
 

@@ -1,8 +1,9 @@
 """`ge.simulate` and `ge.estimate`: a launch in the simulator, on arrays from anywhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,19 +19,25 @@ from gpuedu.simulator.python.outside import python_function
 from gpuedu.stages import Trace
 
 
-def _members(values: Sequence[object]) -> Iterator[Any]:
+def mapped(function: Callable[[Any], object], value: object) -> Any:
+    """An argument with `function` applied to it, or to each member if it is a tuple. A named tuple keeps its class."""
+    if isinstance(value, tuple):
+        return getattr(type(value), "_make", tuple)(mapped(function, member) for member in value)
+    return function(value)
+
+
+def members(values: Sequence[object]) -> Iterator[Any]:
+    """Some arguments, with each tuple among them replaced by its members."""
     for value in values:
-        yield from _members(value) if isinstance(value, tuple) else [value]
+        yield from members(value) if isinstance(value, tuple) else [value]
 
 
-def _for_simulator(value: Any, name: str, mirrors: Mirrors) -> Any:
-    """An argument as the simulator takes it."""
+def _for_simulator(name: str, mirrors: Mirrors, value: Any) -> Any:
+    """An argument as the simulator takes it: a number, or a NumPy array."""
     if isinstance(value, host.DeviceArray):
         return value.array
     if value in mirrors:
         return mirrors[value]
-    if isinstance(value, tuple):
-        return getattr(type(value), "_make", tuple)(_for_simulator(item, name, mirrors) for item in value)
     numeric = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufcVmMSU"
     if (
         (numeric and not value.dtype.hasobject)
@@ -46,20 +53,23 @@ def _for_simulator(value: Any, name: str, mirrors: Mirrors) -> Any:
 
 
 def _on_host(args: Sequence[object]) -> tuple[list[Any], Mirrors]:
-    mirrors = Mirrors([value for value in _members(args) if hasattr(type(value), "__cuda_array_interface__")])
-    return [_for_simulator(value, f"argument {i + 1}", mirrors) for i, value in enumerate(args)], mirrors
+    """Return the arguments for the simulator, and the `Mirrors` that hold host copies of the GPU arrays among them."""
+    mirrors = Mirrors([value for value in members(args) if hasattr(type(value), "__cuda_array_interface__")])
+    values = [mapped(partial(_for_simulator, f"argument {i}", mirrors), arg) for i, arg in enumerate(args, 1)]
+    return values, mirrors
 
 
 def not_contiguous(args: Sequence[object]) -> Iterator[tuple[str, str]]:
     """The message and the remedy for each host array that a GPU's launch would refuse."""
     for i, arg in enumerate(args):
-        if any(isinstance(value, np.ndarray) and not host.is_contiguous(value) for value in _members([arg])):
+        if any(isinstance(value, np.ndarray) and not host.is_contiguous(value) for value in members([arg])):
             yield host.NOT_CONTIGUOUS[0].format(name=f"argument {i + 1}"), host.NOT_CONTIGUOUS[1]
 
 
 def simulated_launch(
     kernel: Any, grid: Any, block: Any, args: Sequence[Any], **options: Any
 ) -> simulator.Run:
+    """Run `simulator.launch`. An array on a GPU is copied to the host before it, and copied back afterwards."""
     values, mirrors = _on_host(args)
     run = simulator.launch(kernel, grid, block, values, **options)
     mirrors.write_back()
@@ -67,6 +77,7 @@ def simulated_launch(
 
 
 def _require_sizes(function: str, grid: Any, block: Any) -> None:
+    """Refuse a call that leaves out the numbers of blocks and threads."""
     for what, size in {"blocks": grid, "threads": block}.items():
         if getattr(size, "shape", ()) or size is None:
             raise TypeError(

@@ -173,7 +173,8 @@ class _Marker:
             pieces = [replace(p, cells=store.cells[p.file.content]) if p.file.content else p for p in pieces]
             try:
                 judged = self._examiner.mark(pieces)
-                judged.digest = digest * all(each.status != "fault" for each in judged.results.values())
+                if all(each.status != "fault" for each in judged.results.values()):
+                    judged.digest = digest  # without this, the next run marks the work again
             except Exception as error:
                 problem = notebooks.valid_text(f"a fault in the grader: {type(error).__name__}: {error}")
                 judged = Judged(problems=[problem], fault=True)

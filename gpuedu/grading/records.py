@@ -106,9 +106,14 @@ class Student(StoredRecord):
     deadline: Deadline | None = None
 
     @property
+    def suffix(self) -> str:
+        """What is added to the name if another student has the same one."""
+        return f" ({self.ids[0] if self.ids else self.system})"
+
+    @property
     def plain_name(self) -> str:
         """The name without the id that tells namesakes apart."""
-        return self.name.removesuffix(f" ({self.ids[0] if self.ids else self.system})")
+        return self.name.removesuffix(self.suffix)
 
 
 class StudentResult(StoredRecord):

@@ -48,9 +48,6 @@ class Allocation:
         twin.written = None if self.written is None else self.written.copy()
         return twin
 
-    def restore(self, copy: "Allocation") -> None:
-        self.bytes[...], self.written = copy.bytes, copy.written
-
 
 _allocations: WeakValueDictionary[tuple[int, int], Allocation] = WeakValueDictionary()
 

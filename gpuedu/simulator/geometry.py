@@ -38,10 +38,10 @@ class Geometry(NamedTuple):
         return self.blocks * self.block_threads
 
     def block_id(self, number: int) -> Index:
-        return _index_of(number, self.grid)
+        return index_of(number, self.grid)
 
     def thread_id(self, block: Index, number: int) -> ThreadId:
-        return ThreadId(block, _index_of(number, self.block))
+        return ThreadId(block, index_of(number, self.block))
 
 
 def along(axis: int, number: Any, size: tuple[int, ...]) -> Any:
@@ -49,7 +49,8 @@ def along(axis: int, number: Any, size: tuple[int, ...]) -> Any:
     return number // math.prod(size[:axis]) % size[axis]
 
 
-def _index_of(number: int, size: tuple[int, ...]) -> Index:
+def index_of(number: int, size: tuple[int, ...]) -> Index:
+    """The index of the block or the thread that has this number. It is the opposite of `number_of`."""
     return (
         int(number) if len(size) == 1 else tuple(along(axis, int(number), size) for axis in range(len(size)))
     )

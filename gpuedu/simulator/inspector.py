@@ -1,8 +1,8 @@
 """Gives the steps of any block of a launch, from what was recorded or else by running the launch again."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from gpuedu.display import Shown
@@ -92,13 +92,8 @@ class Inspector:
 
     def details(self, block: Index) -> list[StepDetail]:
         """Return a block's steps. If they were not recorded in full, run the launch again if that is possible."""
-        ends = [
-            each.ends[row][-1]
-            for each in self.recordings
-            for row, own in each.block_ids.items()
-            if own == block
-        ]
-        if self.replay is None or (ends and ends[0].complete):
+        is_complete = any(each.ends[row][-1].complete for each, row in _rows_of(self.recordings, block))
+        if self.replay is None or is_complete:
             return self.recorded(block)
         if block not in self._replayed:
             if len(self._replayed) >= MOST_KEPT:
@@ -113,11 +108,10 @@ class Inspector:
         return vars(self) | {"replay": None, "recordings": []}
 
 
+def _rows_of(recordings: Iterable[Recording], block: Index) -> Iterator[tuple[Recording, int]]:
+    """The recording that has a block, if one does, and the block's row in it."""
+    return ((each, row) for each in recordings for row, own in each.block_ids.items() if own == block)
+
+
 def _details_in(recordings: Iterable[Recording], block: Index) -> list[StepDetail]:
-    rows = (
-        partial(each.details, row)
-        for each in recordings
-        for row, own in each.block_ids.items()
-        if own == block
-    )
-    return next(rows, list)()
+    return next((each.details(row) for each, row in _rows_of(recordings, block)), [])

@@ -92,11 +92,6 @@ class Prepared:
             own for number, own in self.allocations.items() if number in numbers and own.root.flags.writeable
         }
 
-    def copies(self, of: set[Allocation]) -> Allocations:
-        """The launch's memory, with some of it copied. Arrays that overlapped still do."""
-        twins = {allocation: allocation.copy() for allocation in of}
-        return {number: twins.get(allocation, allocation) for number, allocation in self.allocations.items()}
-
     def simulation(
         self, allocations: Allocations, seed: int = 0, order: Sequence[int] | None = None, quiet: bool = False,
         **options: Any,
@@ -165,6 +160,12 @@ class Prepared:
         return KernelError(message, run=run)
 
 
+def with_copies(allocations: Allocations, of: set[Allocation]) -> Allocations:
+    """Return a launch's memory, with copies in place of the allocations in `of`. Arrays that overlapped still do."""
+    twins = {allocation: allocation.copy() for allocation in of}
+    return {number: twins.get(allocation, allocation) for number, allocation in allocations.items()}
+
+
 @contextmanager
 def interruptible(name: str) -> Iterator[None]:
     """Make Ctrl-C inside this block show only the caller's line in a notebook, and none of the simulator's frames."""
@@ -178,8 +179,7 @@ def interruptible(name: str) -> Iterator[None]:
 
 def _replay(prepared: Prepared, start: Allocations, seed: int, block: int) -> list[Recording]:
     """Run a launch again, on copies of the memory that it started with, as far as the end of one block."""
-    twins = {allocation: allocation.copy() for allocation in set(start.values())}
-    allocations = {number: twins[allocation] for number, allocation in start.items()}
+    allocations = with_copies(start, set(start.values()))
     again = prepared.simulation(
         allocations, seed, quiet=True, recorded=lambda place, number: number == block, room=LARGE
     )
@@ -229,11 +229,11 @@ def _watch(prepared: Prepared, seed: int, replay_bytes: int, quiet: bool = False
     counted, schedule = None, seed
     if seed and prepared.is_repeatable:  # a seed splits warps, and costs are those of whole warps
         counted = prepared.simulation(
-            prepared.copies(prepared.written), quiet=True, checks=False, costs=True
+            with_copies(prepared.allocations, prepared.written), quiet=True, checks=False, costs=True
         ).run()
         schedule = 0 if counted.stopped else seed
     if prepared.is_repeatable and sum(each.size for each in every) <= replay_bytes:
-        inspector.replay = partial(_replay, prepared, prepared.copies(every), schedule)
+        inspector.replay = partial(_replay, prepared, with_copies(prepared.allocations, every), schedule)
     done = prepared.simulation(
         prepared.allocations, schedule, quiet=quiet, costs=not counted, recorded=lambda place, _: place < FIRST_BLOCKS
     ).run()  # fmt: skip

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuedu.hardware.costs import scaled
 from gpuedu.simulator.executor.state import Blocks
-from gpuedu.simulator.launching import Prepared, interruptible
+from gpuedu.simulator.launching import Prepared, interruptible, with_copies
 from gpuedu.simulator.run import Run
 from gpuedu.simulator.simulation import Simulation
 
@@ -52,7 +52,8 @@ def sample(kernel: object, grid: Any, block: Any, args: Sequence[Any], shared_by
 
 def _some(prepared: Prepared, order: Sequence[int]) -> tuple[Simulation, list[tuple[int, np.ndarray]]]:
     """Run as many blocks of `order` as there is time for. Also return the busiest atomics' counts after each batch."""
-    simulation = prepared.simulation(prepared.copies(prepared.written), order=order, quiet=True, costs=True)
+    allocations = with_copies(prepared.allocations, prepared.written)
+    simulation = prepared.simulation(allocations, order=order, quiet=True, costs=True)
     grid, ledger, busiest = simulation.grid, simulation.ledger, []
     assert ledger is not None
 

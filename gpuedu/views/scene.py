@@ -7,7 +7,7 @@ Later marks lie on top.
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gpuedu.display import Shown
 from gpuedu.views.lettering import printable, shorten, text_width, wrap
@@ -79,13 +79,12 @@ class Scene(Shown):
         stroke: str | None = None,
         *,
         width: float = 1,
-        dashed: bool = False,
         hatch: str | None = None,
     ) -> None:
         """A rectangle from its top left corner. `hatch` is the colour of diagonal lines across it."""
         corners = [(x, y), (x + w, y), (x + w, y + h), (x, y + h)]
         if hatch is None:
-            self.polygon(corners, fill, stroke, width=width, dashed=dashed)
+            self.polygon(corners, fill, stroke, width=width)
             return
         self.polygon(corners, fill)
         ends: list[Point] = []
@@ -94,20 +93,14 @@ class Scene(Shown):
             left, right = max(x, total - y - h), min(x + w, total - y)
             ends += [(left, total - left), (right, total - right)]
         self.marks.append(Shape("ML" * (len(ends) // 2), ends, stroke=hatch))
-        self.polygon(corners, None, stroke, width=width, dashed=dashed)
+        self.polygon(corners, None, stroke, width=width)
 
     def polygon(
-        self,
-        points: Sequence[Point],
-        fill: str | None = None,
-        stroke: str | None = None,
-        *,
-        width: float = 1,
-        dashed: bool = False,
+        self, points: Sequence[Point], fill: str | None = None, stroke: str | None = None, *, width: float = 1
     ) -> None:
         """A closed shape with straight sides."""
         if fill or stroke:
-            self.marks.append(Shape("M" + "L" * (len(points) - 1) + "Z", points, fill, stroke, width, dashed))
+            self.marks.append(Shape("M" + "L" * (len(points) - 1) + "Z", points, fill, stroke, width))
 
     def circle(
         self,
@@ -190,6 +183,12 @@ class Scene(Shown):
             self.marks.append(Label(x, y, line, size, colour, anchor, bold, mono))
         return text_width(line, size, bold=bold, mono=mono)
 
+    def centred(
+        self, x: float, y: float, text: object, size: float, colour: str = INK, **style: Any
+    ) -> float:
+        """A value or an index: `text` in the monospace font, with its middle at (x, y). Returns its width."""
+        return self.text(x, y, text, size, colour, anchor="middle", mono=True, **style)
+
     def paragraph(
         self,
         x: float,
@@ -200,11 +199,10 @@ class Scene(Shown):
         colour: str = INK,
         *,
         bold: bool = False,
-        mono: bool = False,
     ) -> float:
         """Text wrapped to `room` pixels, with its top at `y`. Returns the y of its bottom."""
-        for line in wrap(text, room, size, bold=bold, mono=mono):
-            self.text(x, y + 0.75 * size, line, size, colour, bold=bold, mono=mono)
+        for line in wrap(text, room, size, bold=bold):
+            self.text(x, y + 0.75 * size, line, size, colour, bold=bold)
             y += 1.5 * size
         return y
 
@@ -230,7 +228,7 @@ class Scene(Shown):
     ) -> None:
         """A box with a value fitted in its middle."""
         self.rect(x, y, w, h, fill, stroke, width=width)
-        self.text(x + w / 2, y + h / 2, text, size, colour, anchor="middle", bold=bold, mono=True, fit=w - 3)
+        self.centred(x + w / 2, y + h / 2, text, size, colour, bold=bold, fit=w - 3)
 
     def legend(
         self, x: float, y: float, entries: Iterable[tuple[str, str | None]], room: float = PAGE

@@ -52,7 +52,8 @@ def main() -> None:
     start = [str(python), "-I", "-m", "gpuedu", "start", str(home / "course")]
     print("Without this folder, you can open the course with:", subprocess.list2cmdline(start), flush=True)
     start += ["--course", str(pack / "course")] if (pack / "course").is_dir() else []
-    with subprocess.Popen(start + ["--no-launch"] * given.no_launch) as course:
+    start += ["--no-launch"] if given.no_launch else []
+    with subprocess.Popen(start) as course:
         while True:
             try:
                 sys.exit(course.wait())

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -60,7 +61,7 @@ def entries_of(source: Path) -> Iterator[list[Entry]]:
         elif not source.is_file():
             raise GradingError(f"there is no folder or file {source}")
         elif source.suffix.lower() in (".ipynb", ".py", ".cu"):
-            found = iter([Entry((source.name,), functools.partial(_open, source))])
+            found = iter([Entry((source.name,), functools.partial(source.open, "rb"))])
         else:
             try:
                 found = _members(stack.enter_context(zipfile.ZipFile(source)))
@@ -68,7 +69,7 @@ def entries_of(source: Path) -> Iterator[list[Entry]]:
                 raise GradingError(
                     f"{source} is not a zip, or is damaged. Download it again, or unpack it."
                 ) from None
-        entries = [entry for entry, _ in zip(found, range(MAX_ENTRIES + 1), strict=False)]
+        entries = list(islice(found, MAX_ENTRIES + 1))
         if len(entries) > MAX_ENTRIES:
             raise GradingError(f"{source} has more than {MAX_ENTRIES:,} files, which is the limit")
         yield entries
@@ -93,7 +94,7 @@ def _walk(folder: Path, parts: tuple[str, ...]) -> Iterator[Entry]:
         if path.is_symlink():
             yield Entry(here, _refusal("it is a link, and links are not followed"))
         elif path.is_file():
-            yield Entry(here, functools.partial(_open, path))
+            yield Entry(here, functools.partial(path.open, "rb"))
         elif path.is_dir():
             yield Entry(here, None)
             if len(here) < 30 and os.access(path, os.R_OK | os.X_OK):
@@ -118,10 +119,6 @@ def _members(archive: zipfile.ZipFile) -> Iterator[Entry]:
             yield Entry(parts, _refusal("it is zipped by a method other than deflate"))
         else:
             yield Entry(parts, functools.partial(archive.open, member))
-
-
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
 
 
 def _refusal(reason: str) -> Callable[[], IO[bytes]]:

@@ -62,7 +62,8 @@ class Table:
 
     def append(self, values: Sequence[str]) -> None:
         ending = "\r\n" if self._records[0].endswith("\r\n") else "\n"
-        self._records[-1] += ending * (not self._records[-1].endswith(("\r", "\n")))
+        if not self._records[-1].endswith(("\r", "\n")):
+            self._records[-1] += ending
         self.rows.append(list(values))
         self._records.append(self.separator.join(self._cell(value, False) for value in values) + ending)
 

@@ -145,7 +145,7 @@ def _add(store: Store, opened: Opened, arrival: Arrival, known: Student | None, 
     arriving = arrival.student
     student = known or arriving
     while not known and student.name in store.students:  # a namesake
-        student.name += f" ({student.ids[0] if student.ids else student.system})"
+        student.name += student.suffix
     if arriving.ids:
         student.system, student.ids = arriving.system, arriving.ids
         student.full_name = arriving.full_name or student.full_name

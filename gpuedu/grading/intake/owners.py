@@ -61,7 +61,7 @@ def arrivals_in(
     for arrival in found:
         _require_distinct_attachments(arrival)
         if counts[(student := arrival.student).name] > 1:
-            student.name += f" ({student.ids[0] if student.ids else student.system})"
+            student.name += student.suffix
     return sorted(found, key=lambda each: (each.student.name.casefold(), each.student.name)), ignored
 
 

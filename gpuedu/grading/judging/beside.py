@@ -26,8 +26,9 @@ def uses(cells: Sequence[SavedCell], path: str) -> bool:
     name = re.escape(module_name(path))
     if (suffix := PurePosixPath(path).suffix) in cuda_files.SUFFIXES:
         return bool(re.search(rf"""["'</\\]{name}[-\d ()]*\{suffix}\\?["'>]""", "\n".join(code_of(cells))))
-    ways = rf"^\s*(from +[\w.]*|(from +\S+ +)?import [^#\n]*)\b{name}\b" * path.endswith(".py") or "(?!)"
-    ways += rf"""|(%run |^run |magic\(['"]run).*\b{name}\b"""
+    ways = rf"""(%run |^run |magic\(['"]run).*\b{name}\b"""
+    if path.endswith(".py"):
+        ways += rf"|^\s*(from +[\w.]*|(from +\S+ +)?import [^#\n]*)\b{name}\b"
     return bool(name and re.search(ways, "\n".join(code_of(cells)), re.MULTILINE))
 
 

@@ -149,7 +149,7 @@ def _apply_lateness(standing: Standing, total: float, rules: Rules) -> None:
         deduction = policy.deduction(length, total, standing.max)
         standing.late = late = Late(times.in_words(length), deduction, policy.is_cut_off(length))
         standing.flags.append(f"late by {late.by}, {deduction:g} deducted" if deduction else "late")
-        standing.flags += ["past cut-off"] * late.cut_off
+        standing.flags += ["past cut-off"] if late.cut_off else []
 
 
 def _flags(sheets: Mapping[str, SheetResult]) -> Iterator[str]:

@@ -70,7 +70,9 @@ def _student(standing: Standing) -> dict[str, object]:
 
 
 def _result(result: StudentResult, by_hand: ByHand | None) -> dict[str, object]:
-    fields = {"status", "points", "max", "misconception", "text", *["question"] * result.question}
+    fields = {"status", "points", "max", "misconception", "text"} | (
+        {"question"} if result.question else set()
+    )
     return result.model_dump(include=fields) | ({"by_hand": _by_hand(by_hand)} if by_hand else {})
 
 

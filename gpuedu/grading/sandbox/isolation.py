@@ -31,16 +31,14 @@ class Isolation:
         """What this kind stops, and what it does not."""
         if self.kind == "bubblewrap":
             return (
-                "No network, and no sight of other processes, other submissions, the solutions or the "
-                "grades. "
+                "No network, and no sight of other processes, other submissions, the solutions or the grades. "
                 f"It does not stop an attack on the Linux kernel. {_FORGERY}"
             )
         if self.kind == "landlock":
             gaps = ["UDP", "local sockets", *(["TCP"] if landlock.version() < 4 else [])]
             gaps += ["signals to your other processes"] if landlock.version() < 6 else []
             return (
-                "No reading of other submissions, the solutions or the grades, and no writing outside a "
-                "scratch "
+                "No reading of other submissions, the solutions or the grades, and no writing outside a scratch "
                 f"folder. It does not stop {', '.join(gaps)} or an attack on the Linux kernel. {_FORGERY}"
             )
         return (
@@ -67,17 +65,8 @@ class Isolation:
                 if mask.is_dir()
                 else ["--ro-bind", os.devnull, str(mask)]
             )
-        return [
-            *words,
-            "--bind",
-            str(scratch),
-            str(scratch),
-            "--chdir",
-            str(scratch),
-            "--remount-ro",
-            "/",
-            *python,
-        ]
+        words += ["--bind", str(scratch), str(scratch), "--chdir", str(scratch)]
+        return [*words, "--remount-ro", "/", *python]
 
     @functools.cached_property
     def landlock_rules(self) -> tuple[list[str], list[str]] | None:

@@ -46,12 +46,12 @@ def publish(store: Store, tables: Mapping[str, Cells]) -> str:
         for name in names:
             cells = store.written.get(name, Written()).cells
             store.pending[name] = Written(
-                digest=_digest(drafts / name), cells=_extended(cells, tables.get(name, {}))
+                digest=digest_of_file(drafts / name), cells=_extended(cells, tables.get(name, {}))
             )
     for name in names:
         (store.out / name).parent.mkdir(exist_ok=True)
         # A file that is right already is left alone, as a spreadsheet may have it open.
-        if (store.out / name).is_file() and _digest(store.out / name) == store.pending[name].digest:
+        if (store.out / name).is_file() and digest_of_file(store.out / name) == store.pending[name].digest:
             (drafts / name).unlink()
         else:
             os.replace(drafts / name, store.out / name)
@@ -62,7 +62,7 @@ def publish(store: Store, tables: Mapping[str, Cells]) -> str:
 def is_edited(store: Store, name: str) -> bool:
     """Whether a file is there, and is not as we wrote it."""
     path = store.out / name
-    return path.is_file() and _digest(path) != store.written.get(name, Written()).digest
+    return path.is_file() and digest_of_file(path) != store.written.get(name, Written()).digest
 
 
 def move_everything(store: Store, why: str) -> str:
@@ -122,5 +122,5 @@ def _move(out: Path, names: Iterable[str]) -> Path:
     return folder
 
 
-def _digest(path: Path) -> str:
+def digest_of_file(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -4,7 +4,6 @@ Format 1, of gpuedu 0.1.0, kept marks and no work. Format 2 kept a JSON file for
 """
 
 import contextlib
-import hashlib
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -30,7 +29,7 @@ from gpuedu.grading.records import (
 )
 from gpuedu.grading.store.database import FOLDER, NAME, Store
 from gpuedu.grading.store.notes import BookRow, Stamp, Told, Written
-from gpuedu.grading.store.outputs import GRADES, RESULTS
+from gpuedu.grading.store.outputs import GRADES, RESULTS, digest_of_file
 from gpuedu.grading.store.typed import DEDUCTED
 from gpuedu.grading.systems import upload_named
 from gpuedu.grading.systems.gradebook import Gradebook
@@ -158,7 +157,7 @@ def _gradebook_cells(store: Store, name: str, digest: str) -> dict[str, dict[str
     cells: dict[str, dict[str, list[float | None]]] = {}
     for column, rows in store.book_rows.items() if name.startswith("gradebook") else ():
         with contextlib.suppress(GradingError, OSError):
-            is_ours = hashlib.sha256((store.out / name).read_bytes()).hexdigest() == digest
+            is_ours = digest_of_file(store.out / name) == digest
             for row_id, text in Gradebook(store.out / name, column).marks().items():
                 is_known = is_ours or number(text) in rows.get(row_id, BookRow()).marks
                 cells.setdefault(row_id, {})[column] = [number(text) if is_known else None]

@@ -19,12 +19,8 @@ class MoodleDownload(Download):
     form = "<name>_<participant>_assignsubmission_file"
 
     def owners(self, entry: Entry, found: re.Match[str]) -> Owners:
-        return [
-            (
-                Student(name=found["name"], system=self.system, ids=(found["id"],)),
-                Upload(entry, found["file"] or ""),
-            )
-        ]
+        student = Student(name=found["name"], system=self.system, ids=(found["id"],))
+        return [(student, Upload(entry, found["file"] or ""))]
 
     @classmethod
     def feedback_file(cls, top: str, page: str, text: str) -> tuple[str, bytes]:

@@ -11,14 +11,13 @@ import numpy as np
 from gpuedu.errors import KernelError
 from gpuedu.simulator.allocations import address, allocation_of
 from gpuedu.simulator.analysis.undefined import follow_undefined_values
-from gpuedu.simulator.cpp import pointers
+from gpuedu.simulator.cpp import pointers, wording
 from gpuedu.simulator.cpp.accesses import WIDEST
 from gpuedu.simulator.cpp.arguments import CParameter, Packed, Passed, packed
 from gpuedu.simulator.cpp.context import NULL, ArrayBounds, CppValue, Knowledge, Scalar
 from gpuedu.simulator.cpp.flow import LlvmReader
 from gpuedu.simulator.cpp.llvm import POINTER, LlvmModule, Unrunnable
 from gpuedu.simulator.cpp.units import Unit
-from gpuedu.simulator.cpp.wording import reworded
 from gpuedu.simulator.front_ends import Arrays, ForeignKernel
 from gpuedu.simulator.host import DeviceArray
 from gpuedu.simulator.program import INT64, CodeBlock, KernelProgram, Register, Storage
@@ -40,6 +39,8 @@ def first_value(module: LlvmModule, symbol: str) -> DeviceArray:
 
 class CppFunction(ForeignKernel):
     """One kernel. `variables` has the memory of its source's variables, by symbol, for all its kernels."""
+
+    reworded = staticmethod(wording.reworded)
 
     def __init__(self, unit: Unit, name: str, variables: dict[str, DeviceArray]) -> None:
         self.unit, self.name, self.variables = unit, name, variables
@@ -164,9 +165,6 @@ class CppFunction(ForeignKernel):
                 each.array[...] = (
                     before[symbol] if symbol in before else first_value(self._module, symbol).array
                 )
-
-    def reworded(self, text: str) -> str:
-        return reworded(text)
 
 
 def _view(passed: Passed) -> np.ndarray:

@@ -141,6 +141,11 @@ class CppContext(KernelBuilder):
         return self.compute("bitcast", dtype, operand)
 
 
+def by_offset(value: CppValue) -> dict[int, Scalar]:
+    """The numbers in a struct by their offsets. Any other value is one number, at offset 0."""
+    return value if isinstance(value, dict) else {0: value}
+
+
 def same(a: object, b: object) -> bool:
     """Whether two values, or two forms, are sure to be equal."""
     if isinstance(a, np.generic) and isinstance(b, np.generic):

@@ -8,7 +8,16 @@ import numpy as np
 
 from gpuedu.errors import KernelError
 from gpuedu.simulator.cpp import intrinsics, joins, memory, pointers
-from gpuedu.simulator.cpp.context import ArrayBounds, CPointer, CppContext, CppValue, Knowledge, Local, Scalar
+from gpuedu.simulator.cpp.context import (
+    ArrayBounds,
+    CPointer,
+    CppContext,
+    CppValue,
+    Knowledge,
+    Local,
+    Scalar,
+    by_offset,
+)
 from gpuedu.simulator.cpp.instructions import ARITHMETIC, arithmetic
 from gpuedu.simulator.cpp.joins import Branch, OpenLoop
 from gpuedu.simulator.cpp.layout import Outline, outline
@@ -86,7 +95,7 @@ class LlvmReader(CppContext):
             return self._execute(given)  # type: ignore[return-value]
         if isinstance(given, list):
             parts = ((at, self.value(part)) for (at, _), part in zip(kind.parts(), given, strict=True))
-            return {at + k: leaf for at, part in parts for k, leaf in _by_offset(part).items()}
+            return {at + k: leaf for at, part in parts for k, leaf in by_offset(part).items()}
         return given if isinstance(given, np.generic) else memory.zero(kind) if kind.is_scalar else {}
 
     def _symbol(self, symbol: str) -> Scalar:
@@ -171,7 +180,7 @@ class LlvmReader(CppContext):
         )
 
     def _as_numbers(self, value: CppValue, kind: LlvmType) -> list[Operand]:
-        parts = _by_offset(memory.zero(kind)) | _by_offset(value)
+        parts = by_offset(memory.zero(kind)) | by_offset(value)
         return [
             pointers.encoded(self, parts[at]) if leaf is POINTER else self.bits_as(parts[at], leaf.dtype)  # type: ignore[arg-type]
             for at, leaf in kind.leaves.items()
@@ -332,7 +341,3 @@ class LlvmReader(CppContext):
 
 class _NoThreadGoesOn(Exception):
     """A call never returns, so the rest of its block is not read."""
-
-
-def _by_offset(value: CppValue) -> dict[int, Scalar]:
-    return value if isinstance(value, dict) else {0: value}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpuedu.simulator.cpp import joins, pointers
-from gpuedu.simulator.cpp.context import CPointer, CppContext, CppValue, same
+from gpuedu.simulator.cpp.context import CPointer, CppContext, CppValue, by_offset, same
 from gpuedu.simulator.cpp.llvm import LlvmInstruction
 from gpuedu.simulator.cpp.memory import zero
 from gpuedu.simulator.program import BOOL, Operand, Register
@@ -130,8 +130,6 @@ def _part(instruction: LlvmInstruction, whole: dict[int, Any], *new: Any) -> Cpp
         offset, kind = list(kind.parts())[int(index)]
         start += offset
     if new:
-        return whole | {
-            start + at: part for at, part in (new[0] if isinstance(new[0], dict) else {0: new[0]}).items()
-        }
+        return whole | {start + at: part for at, part in by_offset(new[0]).items()}
     parts = {at - start: part for at, part in whole.items() if 0 <= at - start < kind.size}
     return parts.get(0, zero(kind)) if kind.is_scalar else parts

@@ -15,6 +15,7 @@ ROW = 16  # bytes
 BYTE = 44  # pixels
 WIDTH = ROW * BYTE
 LINE = 15
+MOST_LANES = 4  # overlapping fields that are drawn, one above the other
 
 
 def type_name(base: np.dtype | Layout, shape: tuple[int, ...] = ()) -> str:
@@ -51,7 +52,7 @@ def stretches(offsets: Sequence[int]) -> Iterator[range]:
 def ruler(scene: Scene, y: float, size: int = ROW) -> float:
     """Number the columns. Returns the y under the numbers."""
     for column in range(min(size, ROW)):
-        scene.text(x_of(column) + BYTE / 2, y + 6, f"+{column}", 10, MUTED, anchor="middle", mono=True)
+        scene.centred(x_of(column) + BYTE / 2, y + 6, f"+{column}", 10, MUTED)
     return y + 16
 
 
@@ -93,33 +94,22 @@ def strip(
                     scene.rect(*box, tint(colour(cell)), MUTED, width=0.75)
                     _caption(scene, box, half, _is_main(half, part), data, compact)
     if data and with_bytes:
-        for offset in span:
-            byte = f"{data[offset]:02x}" if offset < len(data) else ""
-            scene.cell(
-                x_of(offset),
-                bottom,
-                BYTE,
-                LINE,
-                byte,
-                PAPER,
-                size=10,
-                colour=INK if offset in used else MUTED,
-            )
+        _byte_values(scene, bottom, span, data, used)
         bottom += LINE
     _outline(scene, y, bottom, span, layout.itemsize)
     for lane, members in enumerate(lanes):
         for cell in filter(faulty, members):
             part = _overlap(cell, span)
-            scene.rect(
-                x_of(part.start) + 2,
-                y + lane * height + 2,
-                len(part) * BYTE - 4,
-                height - 4,
-                None,
-                RED,
-                width=2,
-            )
+            x, top = x_of(part.start) + 2, y + lane * height + 2
+            scene.rect(x, top, len(part) * BYTE - 4, height - 4, None, RED, width=2)
     return bottom
+
+
+def _byte_values(scene: Scene, y: float, span: range, data: bytes, used: set[int]) -> None:
+    """Draw each byte in hexadecimal. Those that no field has `used` are grey."""
+    for offset in span:
+        byte = f"{data[offset]:02x}" if offset < len(data) else ""
+        scene.cell(x_of(offset), y, BYTE, LINE, byte, PAPER, size=10, colour=INK if offset in used else MUTED)
 
 
 def _overlap(cell: Piece, span: range) -> range:
@@ -133,14 +123,14 @@ def _is_main(cell: Piece, part: range) -> bool:
     return part.start == (cell.offset if first >= second else cell.offset + first)
 
 
-def _lanes(cells: list[Piece], most: int = 4) -> list[list[Piece]]:
+def _lanes(cells: list[Piece]) -> list[list[Piece]]:
     """Cells in rows of their own where they overlap, as the members of a union do."""
     lanes: list[list[Piece]] = [[]]
     for cell in cells:
         free = next((lane for lane in lanes if not lane or lane[-1].end <= cell.offset), None)
         if free is not None:
             free.append(cell)
-        elif len(lanes) < most:
+        elif len(lanes) < MOST_LANES:
             lanes.append([cell])
     return lanes
 
@@ -172,7 +162,7 @@ def _caption(
         y += LINE
         scene.text(x, y, kind, 10, anchor="middle", fit=room)
     if data:
-        scene.text(x, y + LINE, value_text(cell.value(data))[:200], 12, anchor="middle", mono=True, fit=room)
+        scene.centred(x, y + LINE, value_text(cell.value(data))[:200], 12, fit=room)
 
 
 def _abridged(path: str, room: float) -> str:

@@ -45,7 +45,7 @@ def picture(promotions: PromotionTable) -> Scene:
     )
     y = scene.heading(TITLE, NAMES)
     for c, column in enumerate(promotions.columns):
-        scene.text((c + 0.5) * CELL, y + 8, _short(column), 10, anchor="middle", bold=True, mono=True)
+        scene.centred((c + 0.5) * CELL, y + 8, _short(column), 10, bold=True)
     y += 20
     for r, row in enumerate(promotions.rows):
         if r == len(promotions.columns):

@@ -136,7 +136,7 @@ def _grid(
         if rank > 2:
             scene.text(left, y + 6, f"[{lead}{panel}, :, :]", 10, mono=True)
         for c, column in enumerate(shown_columns if rank else ()):
-            scene.text(left + (c + 0.5) * cell, top - 8, column, 10, MUTED, anchor="middle", mono=True)
+            scene.centred(left + (c + 0.5) * cell, top - 8, column, 10, MUTED)
         for r, row in enumerate(shown_rows):
             if rank > 1:
                 scene.text(left - 5, top + (r + 0.5) * HEIGHT, row, 10, MUTED, anchor="end", mono=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import ipywidgets as w
 
 from gpuedu.simulator.findings import Finding
-from gpuedu.simulator.geometry import Index
+from gpuedu.simulator.geometry import Index, index_of
 from gpuedu.simulator.run import Run
 from gpuedu.views import widgets
 from gpuedu.views.runs import moments
@@ -21,8 +21,7 @@ def thread_chooser(size: tuple[int, ...]) -> w.Dropdown:
 
 def thread_options(size: tuple[int, ...]) -> list[tuple[str, int]]:
     def label(number: int) -> str:
-        index = tuple(number // math.prod(size[:axis]) % length for axis, length in enumerate(size))
-        return f"{number}: {index}" if len(size) > 1 else str(number)
+        return f"{number}: {index_of(number, size)}" if len(size) > 1 else str(number)
 
     return [("none", -1), *((label(number), number) for number in range(min(math.prod(size), 1024)))]
 

@@ -88,7 +88,7 @@ def _threads(scene: Scene, moment: Moment, chosen: int | None, room: float, heig
             width=0.6,
         )
         if numbered:
-            scene.text(x + wide / 2, y + tall / 2, f"t{thread}", 9, anchor="middle", mono=True)
+            scene.centred(x + wide / 2, y + tall / 2, f"t{thread}", 9)
     for row in range(0, 0 if numbered else down, math.ceil(11 / tall)):
         scene.text(
             LABEL - 4, TITLE + (row + 0.5) * tall, f"t{row * across}", 9, MUTED, anchor="end", mono=True
@@ -188,15 +188,7 @@ class _Tile:
     ) -> None:
         left, top, frames = left + LABEL, TITLE + HEADER, []
         for c, column in enumerate(columns):
-            scene.text(
-                left + (c + 0.5) * wide,
-                top - 6,
-                self._column_label(column),
-                9,
-                MUTED,
-                anchor="middle",
-                mono=True,
-            )
+            scene.centred(left + (c + 0.5) * wide, top - 6, self._column_label(column), 9, MUTED)
         for r, row in enumerate(rows):
             first = self._place(row, 0) or ()
             label = ",".join(map(str, first if self.flat else first[:-1]))
@@ -220,21 +212,13 @@ class _Tile:
         scene.rect(x, y, wide, tall, None, RULE, hatch=RULE if text == UNWRITTEN else None)
         tagged = tall == TAGGED and bool(kinds)
         if text != UNWRITTEN:
-            scene.text(
-                x + wide / 2,
-                y + (8 if tagged else tall / 2),
-                text,
-                11,
-                anchor="middle",
-                mono=True,
-                fit=wide - 5,
-            )
+            scene.centred(x + wide / 2, y + (8 if tagged else tall / 2), text, 11, fit=wide - 5)
         if tagged:
             threads = sorted({use.thread for use in self.array.uses[place]})
             tag = "t" + ",".join(map(str, threads[:4])) + ("+" if len(threads) > 4 else "")
             if len(threads) > 1 and text_width(tag, 9, mono=True) > wide:
                 tag = f"t{threads[0]}+"
-            scene.text(x + wide / 2, y + 19, tag, 9, MUTED, anchor="middle", mono=True, fit=wide)
+            scene.centred(x + wide / 2, y + 19, tag, 9, MUTED, fit=wide)
 
 
 def _around(numbers: Sequence[int], wanted: int, most: int) -> Sequence[int]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuedu.memory.axes import dense_strides
 from gpuedu.simulator.details import UNWRITTEN, Indexing, SharedState, StepDetail, Use
-from gpuedu.simulator.findings import Finding
+from gpuedu.simulator.findings import Finding, subscript
 from gpuedu.simulator.geometry import Index, number_of
 from gpuedu.simulator.inspector import Inspector, Step
 from gpuedu.simulator.run import Run
@@ -138,7 +138,7 @@ class Moment:
 
     def item(self, use: Use) -> str:
         """'tile[2, 3]'."""
-        return f"{use.array}[{', '.join(map(str, _place(self.indexing(use.array), use.position)))}]"
+        return subscript(use.array, _place(self.indexing(use.array), use.position))
 
 
 def _place(indexing: Indexing | None, position: int) -> Place:

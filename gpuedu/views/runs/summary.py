@@ -57,11 +57,16 @@ def _add_step(scene: Scene, moment: Moment, thread: int | None, height: float) -
     scene.alt += f"\n{step.alt}"
 
 
-def step_picture(run: Run, finding: Finding | None) -> Scene | None:
-    """The step in which a finding first happened, or else the run's first step."""
+def _first_moment(run: Run, finding: Finding | None) -> Moment | None:
     block, place = moments.opening(run, finding)
     found = moments.of_block(run, block) if run.steps else []
-    return steps.moment_picture(found[place]) if found else None
+    return found[place] if found else None
+
+
+def step_picture(run: Run, finding: Finding | None) -> Scene | None:
+    """The step in which a finding first happened, or else the run's first step."""
+    moment = _first_moment(run, finding)
+    return steps.moment_picture(moment) if moment else None
 
 
 def writer_picture(run: Run, array: str, index: Sequence[int]) -> Scene | None:
@@ -70,13 +75,10 @@ def writer_picture(run: Run, array: str, index: Sequence[int]) -> Scene | None:
         return None
     index = index[: len(indexing.shape)]
     position = indexing.start + sum(i * stride for i, stride in zip(index, indexing.strides, strict=False))
+    wanted = array, "global", position
     for step in reversed(run.steps):
         for touch in reversed(step.touches):
-            if (touch.array, touch.space, touch.position) == (
-                array,
-                "global",
-                position,
-            ) and touch.kind != "read":
+            if (touch.array, touch.space, touch.position) == wanted and touch.kind != "read":
                 scene = Scene(
                     f"Thread {touch.thread} of block {step.block} writes {array}{list(index)} in this step."
                 )
@@ -90,13 +92,12 @@ def picture(run: Run) -> Scene:
     """The first finding and its step; or else the first step, and the costs if there is room."""
     finding = next(iter(run.findings + run.warnings), None)
     scene, height = _heading(run, finding, remedy=True), SCREEN - 2 * MARGIN - 24
-    block, place = moments.opening(run, finding)
-    found = moments.of_block(run, block) if run.steps else []
+    found = _first_moment(run, finding)
     table = costs.table_picture(run.costs) if run.costs.lines and not run.findings else None
     if table and table.bounds()[3] > 170:
         table = None
     if found:
-        _add_step(scene, found[place], None, height - (table.bounds()[3] + 14 if table else 0))
+        _add_step(scene, found, None, height - (table.bounds()[3] + 14 if table else 0))
     if table:
         scene.place(table, 0, scene.bounds()[3] + 14)
     if found:

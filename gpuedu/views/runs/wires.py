@@ -123,7 +123,7 @@ def _draw_threads(scene: Scene, top: float, row: _ThreadRow, busy: set[int]) -> 
         corners = [(x - half, middle), (x - half + 4, top), (x + half - 4, top), (x + half, middle)]
         corners += [(x + half - 4, top + THREAD), (x - half + 4, top + THREAD)]
         scene.polygon(corners, fill, outline)
-        scene.text(x, middle, f"t{thread}", 10, ink, anchor="middle", mono=True, fit=row.width)
+        scene.centred(x, middle, f"t{thread}", 10, ink, fit=row.width)
 
 
 def _draw_wires(scene: Scene, top: float, band: _Band, row: _ThreadRow) -> None:
@@ -151,15 +151,6 @@ def _draw_items(scene: Scene, y: float, band: _Band, width: float) -> None:
         else:
             scene.cell(x, y, width, CELL, text, tint(COLOURS[kinds[item]]) if item in kinds else PAPER)
         label = f"[{item}]" if len(f"[{item}]") * 5.5 <= width else item
-        scene.text(
-            x + width / 2,
-            y - 7 if band.reads else y + CELL + 7,
-            label,
-            9,
-            MUTED,
-            anchor="middle",
-            mono=True,
-            fit=width,
-        )
+        scene.centred(x + width / 2, y - 7 if band.reads else y + CELL + 7, label, 9, MUTED, fit=width)
     for item in sorted(faults):
         scene.rect(LABEL + band.items.index(item) * width, y, width, CELL, None, RED, width=2)

@@ -1,5 +1,6 @@
 """Launches of a user's own kernels: each one's arrays, with the items that it changed marked."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def _lines(call: TracedCall, stage: Stage, name: str, other: Stage | None) -> li
     left = fault[-1] - fault[-1] % 4 if fault and fault[-1] >= 8 else 0
     columns = range(left, min(width, left + MOST_COLUMNS))
     rows = np.ndindex(len(array) - (start - there.start), *array.shape[1:-1])
-    for _, (row, *rest) in zip(range(MOST_ROWS_OF_AN_ARRAY), rows, strict=False):
+    for row, *rest in islice(rows, MOST_ROWS_OF_AN_ARRAY):
         label = f"{name}[{', '.join(map(str, (start + row, *rest)))}]"
         at = (start + row - there.start, *rest)
         lines.append(_Line(label, left, [entry((*at, i)) for i in columns], width))
@@ -139,7 +140,7 @@ def _draw(scene: Scene, line: _Line, y: float, width: float, columns: int) -> fl
         if entry.expected:
             scene.rect(x, y, width, ROW, None, RED, width=2)
             middle = x + width / 2
-            scene.text(middle, y + ROW + 8, entry.expected, 10, RED, anchor="middle", mono=True, fit=width)
+            scene.centred(middle, y + ROW + 8, entry.expected, 10, RED, fit=width)
     scene.text(LEFT + len(entries) * width + 6, y + ROW / 2, _note(line, columns), 9, MUTED)
     return y + ROW + (17 if any(entry.expected for entry in entries) else 2)
 

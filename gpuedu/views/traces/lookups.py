@@ -49,14 +49,12 @@ def _bars(call: TracedCall, binning: Stage, counting: Stage) -> Scene:
         )
         scene.rect(LEFT + k * width, floor - tall, width, tall, colour, INK, width=0.6)
         if text_width(str(max(heights)), 9, mono=True) < width:
-            scene.text(
-                LEFT + (k + 0.5) * width, floor - tall - 8, height, 11, anchor="middle", mono=True, fit=width
-            )
+            scene.centred(LEFT + (k + 0.5) * width, floor - tall - 8, height, 11, fit=width)
     labels = [brief(edges[bins[0]]) for bins in bars] + [brief(edges[numbers.stop])]
     step = 1 + int((max(text_width(label, 9, mono=True) for label in labels) + 6) // width)
     for k in range(0, len(labels), step):
         scene.line([(LEFT + k * width, floor), (LEFT + k * width, floor + 4)])
-        scene.text(LEFT + k * width, floor + 11, labels[k], 9, MUTED, anchor="middle", mono=True)
+        scene.centred(LEFT + k * width, floor + 11, labels[k], 9, MUTED)
     scene.text(LEFT - 36, floor + 11, "edges", 11, anchor="end")
     scene.text(LEFT - 36, floor - BAR, f"most: {max(heights):,}", 11, MUTED, anchor="end", fit=LEFT - 36)
     return scene

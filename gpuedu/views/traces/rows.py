@@ -126,7 +126,7 @@ def draw(
     size = next((size for size in (12, 11, 10) if least_width(rows, size) <= width), SMALLEST_TEXT)
     every = 1 + int(text_width(str(numbers.stop), SMALLEST_TEXT, mono=True) + 4) // int(width)
     for column in range(0, len(numbers), every):
-        scene.text(LEFT + (column + 0.5) * width, 5, numbers[column], 9, MUTED, anchor="middle", mono=True)
+        scene.centred(LEFT + (column + 0.5) * width, 5, numbers[column], 9, MUTED)
     y, above = (14.0 if numbers else 0.0), None
     for row in rows[:until]:
         top = y if above is None else y + row.gap
@@ -213,22 +213,11 @@ def _write(
     room = width - 3 - 6 * len(cell.tag)
     for k, line in enumerate(cell.lines):
         y = top + 3.5 + LINE * (k + 0.5)
-        used = scene.text(
-            x - 3 * len(cell.tag), y, line, size, anchor="middle", bold=bold, mono=True, fit=room
-        )
+        used = scene.centred(x - 3 * len(cell.tag), y, line, size, bold=bold, fit=room)
         if k == 0:
             scene.text(x - 3 * len(cell.tag) + used / 2 + 0.5, y + 3, cell.tag, 9, bold=True, mono=True)
     y, letter = top + height - 8, text_width("0", SMALLEST_TEXT, mono=True)
     if cell.marked and not cell.fault:
         left = x + (cell.marked.start - len(cell.note) / 2) * letter
         scene.rect(left - 0.5, y - 5.5, len(cell.marked) * letter + 1, 11, PAPER, INK, width=0.7)
-    scene.text(
-        x,
-        y,
-        cell.footnote,
-        9,
-        mix(INK, MUTED, 0.5),
-        anchor="middle",
-        mono=True,
-        fit=width - 2,
-    )
+    scene.centred(x, y, cell.footnote, 9, mix(INK, MUTED, 0.5), fit=width - 2)
