@@ -186,10 +186,8 @@ def _has_survivors(course: "Course", sheet: str) -> bool:
     for result in mutate(course, sheet):
         caught = result.tried - result.equivalent - len(result.survivors)
         if result.tried:
-            mark, known = (
-                "✗" if result.survivors else "✓",
-                f", and {result.equivalent} are known to be right",
-            )
+            mark = "✗" if result.survivors else "✓"
+            known = f", and {result.equivalent} are known to be right"
             typer.echo(f"  {mark} {result.exercise}: {caught} of {result.tried} changes are caught{known}")
         for mutant in result.survivors:
             typer.echo(f"      {mutant.kind}: {json.dumps(mutant.text, ensure_ascii=False)}")

@@ -106,10 +106,8 @@ def _instructions(costs: Costs, rates: Rates) -> tuple[float, float]:
     )
     wide = 0.0
     for (operator, dtype), times in costs.warp_operations.items():
-        is_float, divides = (
-            "float" in dtype or "complex" in dtype,
-            "divide" in operator or "remainder" in operator,
-        )
+        is_float = "float" in dtype or "complex" in dtype
+        divides = "divide" in operator or "remainder" in operator
         if "atomic" in operator or operator == "unrolled turn":
             continue
         if operator in ("turn", "convert", "math"):

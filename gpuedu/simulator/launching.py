@@ -137,10 +137,8 @@ class Prepared:
         for number, (array, allocation) in self.arrays.items():
             size = max(array.itemsize, 1)
             if not any(step % size for step in array.strides):
-                strides, start = (
-                    tuple(step // size for step in array.strides),
-                    allocation.offset(array) // size,
-                )
+                strides = tuple(step // size for step in array.strides)
+                start = allocation.offset(array) // size
                 arrays[program.storages[number].name] = Indexing(array.shape, strides, start)
         return Inspector(
             program.site.file, range(program.site.line, program.last_line + 1), self.geometry, arrays

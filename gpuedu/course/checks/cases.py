@@ -93,10 +93,8 @@ class DrawnCase:
     @cached_property
     def call(self) -> KernelCall:
         domain = self.domain
-        args, sizes = (
-            tuple(self[name] for name in domain.arguments),
-            {name: self[name] for name in domain.sizes},
-        )
+        args = tuple(self[name] for name in domain.arguments)
+        sizes = {name: self[name] for name in domain.sizes}
         return KernelCall(self.value(domain.grid), self.value(domain.block), args, sizes, sizes_after(domain))
 
     @property

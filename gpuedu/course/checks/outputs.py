@@ -75,10 +75,8 @@ def difference(
         f"in row {list(row)}, {each}" if row else each
         for each in shown_from(place[-1], theirs[row], mine[row])
     )
-    what, vaguer = (
-        " ".join(text for _, text in clues if text),
-        next((name for name, _ in clues[1:] if name), ""),
-    )
+    what = " ".join(text for _, text in clues if text)
+    vaguer = next((name for name, _ in clues[1:] if name), "")
     return Difference(where, what, right_text, text, (name, *place), clues[0][0], vaguer, line)
 
 

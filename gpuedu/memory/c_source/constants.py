@@ -88,10 +88,8 @@ def _literal(source: str) -> Integer | None:
             return np.int32(code) if (code := ord(ast.literal_eval(source))) < 128 else None
         if match := _INTEGER.fullmatch(source.lower().replace("'", "")):
             sign, digits, suffix = match.groups()
-            number, kinds = (
-                int(re.sub(r"^0(?=\d)", "0o", digits), 0),
-                "u" if "u" in suffix else "iu" if digits[0] == "0" else "i",
-            )
+            number = int(re.sub(r"^0(?=\d)", "0o", digits), 0)
+            kinds = "u" if "u" in suffix else "iu" if digits[0] == "0" else "i"
             for dtype in INTEGER_TYPES[2:] if "l" in suffix else INTEGER_TYPES:
                 if dtype.kind in kinds and fits(number, dtype):
                     return _unary(sign or "+", dtype.type(number))

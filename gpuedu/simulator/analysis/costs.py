@@ -130,11 +130,9 @@ class Ledger:
         for site, number in sites.items() if sort.space != "constant" else ():
             row = np.where(which == number, waste, -1).argmax()
             if waste[row] > self._waste.get((site, sort.space), -1):
-                self._waste[site, sort.space], lanes, own = (
-                    waste[row],
-                    np.flatnonzero(rows[row] != ABSENT),
-                    made[owners[row]],
-                )
+                self._waste[site, sort.space] = waste[row]
+                lanes = np.flatnonzero(rows[row] != ABSENT)
+                own = made[owners[row]]
                 worst = Request(
                     own.array,
                     sort.space,

@@ -86,11 +86,9 @@ class Divergence(Listener):
         self, operation: WarpOperation, masks: Values, here: Values, lanes: Lanes, firsts: np.ndarray, k: int
     ) -> Finding:
         row, column = int(lanes.rows[firsts[k]]), int(lanes.columns[firsts[k]])
-        mask, came, lane = (
-            value_at(masks, row, column).item(),
-            value_at(here, row, column).item(),
-            column % WARP,
-        )
+        mask = value_at(masks, row, column).item()
+        came = value_at(here, row, column).item()
+        lane = column % WARP
         if not mask >> lane & 1:
             what = f"lane {lane} calls {operation.name} with the mask {mask:#010x}, which leaves it out."
             remedy = "Every lane that makes the call must have its own bit in the mask."

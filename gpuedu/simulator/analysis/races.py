@@ -283,11 +283,9 @@ class Races(Listener):
         kinds: np.ndarray, site: Site, k: int,
     ) -> Finding:  # fmt: skip
         order, fences, stamp = self._history.order, self._history.fences, int(rivals[k])
-        cell, thread, instruction = (
-            int(group.cells[where[k]]),
-            int(group.threads[where[k]]),
-            group.events[0].instruction,
-        )
+        cell = int(group.cells[where[k]])
+        thread = int(group.threads[where[k]])
+        instruction = group.events[0].instruction
         find = partial(self._side, shadow.grain, waiting, cell)
         own = find(instruction.site, instruction.kind, thread, group.moment.epoch)
         rival = find(site, _KINDS[kinds[k]], stamp & THREAD_BITS, stamp >> EPOCH_SHIFT)

@@ -110,11 +110,9 @@ def _shuffle(code: CppContext, use: BuiltinCall) -> Operand:
     def of(op: str, a: Operand, b: Operand) -> Operand:
         return code.compute(op, BOOL if op in ("ge", "lt") else INT32, a, b)
 
-    lane, which, width = (
-        code.position("lane"),
-        of("and", code.signed(which), np.int32(31)),
-        code.signed(width),
-    )
+    lane = code.position("lane")
+    which = of("and", code.signed(which), np.int32(31))
+    width = code.signed(width)
     first = of("and", lane, of("sub", np.int32(32), width))
     if mode == "from":
         source = of("or", first, of("and", which, of("sub", width, np.int32(1))))

@@ -182,10 +182,8 @@ class LlvmModule:
     def variable(self, symbol: str) -> LlvmGlobal:
         text = self.global_texts[symbol]
         head, rest = re.split(r"\b(?:global|constant) ", text, maxsplit=1)
-        tokens, is_fixed = (
-            Tokens(self, rest),
-            " constant " in text[: len(head) + 10] and "externally" not in head,
-        )
+        tokens = Tokens(self, rest)
+        is_fixed = " constant " in text[: len(head) + 10] and "externally" not in head
         kind = tokens.type()
         space = (
             "shared"
@@ -224,11 +222,9 @@ class LlvmModule:
         except Unrunnable as problem:
             made = LlvmInstruction("refuse", words=[str(problem)])
         node, align = _attached(line), re.search(r", align (\d+)", line)
-        made.result, made.site, made.align = (
-            result,
-            self.debug.site(node) if node else None,
-            int(align[1]) if align else 1,
-        )
+        made.result = result
+        made.site = self.debug.site(node) if node else None
+        made.align = int(align[1]) if align else 1
         return made
 
 

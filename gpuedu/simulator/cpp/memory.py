@@ -186,10 +186,8 @@ def zero(kind: LlvmType) -> CppValue:
 
 def _extracted(code: CppContext, word: Operand, offset: int, leaf: LlvmType) -> Operand:
     if word.dtype == _WIDE:
-        word, offset = (
-            code.bits_as(code.compute("imag" if offset >= 8 else "real", _FLOAT64, word), _word(8)),
-            offset % 8,
-        )
+        word = code.bits_as(code.compute("imag" if offset >= 8 else "real", _FLOAT64, word), _word(8))
+        offset = offset % 8
     shifted = code.compute("rshift", word.dtype, word, word.dtype.type(8 * offset)) if offset else word
     assert leaf.dtype is not None
     return code.bits_as(code.convert(shifted, _word(leaf.size)), leaf.dtype)

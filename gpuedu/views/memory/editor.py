@@ -143,10 +143,8 @@ class LayoutEditor(Explorer):
         if self._changing:
             return
         *above, chosen = self._path
-        made, edit = (
-            len(self._history.edits),
-            StructEdit(action, (*above, chosen if at is None else at), value),
-        )
+        made = len(self._history.edits)
+        edit = StructEdit(action, (*above, chosen if at is None else at), value)
         if self.attempt(lambda: self._history.make(edit)):
             self._keep()
             chosen = chosen if then is None else then

@@ -28,10 +28,8 @@ def diagram(call: TracedCall) -> Diagram:
     passes = call.of_kind("scatter")
     overview, key = sorts.rows_of(call, [call.stages[0], *passes])
     for row in overview[1:]:
-        row.detail, row.gap = (
-            row.detail or f"by bits {stretch(_active(row.stage))}",
-            8 if call.item is None else 16,
-        )
+        row.detail = row.detail or f"by bits {stretch(_active(row.stage))}"
+        row.gap = 8 if call.item is None else 16
         for cell in row.cells.values():  # a pass moves nearly every item, so all the lines would be a tangle
             cell.wires = cell.wires if call.item in cell.covers else []
     key = key.replace(sorts.LINES, "Darker items end up later.")
@@ -46,10 +44,8 @@ def diagram(call: TracedCall) -> Diagram:
 def _panel(call: TracedCall) -> Scene | None:
     """The stage in focus; or else the bits, where they differ from the keys', and the first pass."""
     if call.focus is None:
-        bits, first = (
-            _bits(call, call.of_kind("bits")[0], always=False),
-            _pass(call, call.of_kind("count")[0]),
-        )
+        bits = _bits(call, call.of_kind("bits")[0], always=False)
+        first = _pass(call, call.of_kind("count")[0])
         if bits is None:
             return first
         bits.alt += f"\n{first.alt}"
@@ -109,11 +105,9 @@ def _digit_row(call: TracedCall, counting: Stage, before: Stage) -> BoxRow:
         cell.covers, cell.fill = (held[column],), tint(hue(int(digit)), 0.4)
         if top <= 8 and len(call.span) <= rows.ROOM // (6 * top + 16):
             low = f"{int(bits) % 2**top:0{top}b}"
-            above, own, below = (
-                low[: top - active.stop],
-                low[top - active.stop :][: len(active)],
-                low[top - active.start :],
-            )
+            above = low[: top - active.stop]
+            own = low[top - active.stop :][: len(active)]
+            below = low[top - active.start :]
             start = len(above) + bool(above)
             cell.note, cell.marked = f"{above} {own} {below}".strip(), range(start, start + len(own))
         else:
