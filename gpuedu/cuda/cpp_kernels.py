@@ -1,4 +1,4 @@
-"""A CUDA C++ kernel, which goes to the GPU if there is one and otherwise to the simulator; and its variables."""
+"""A CUDA C++ kernel, which runs on the GPU if there is one and otherwise in the simulator."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -23,11 +23,14 @@ from gpuedu.simulator.cpp.compiling import CppFunction, first_value
 from gpuedu.simulator.cpp.units import Unit
 from gpuedu.simulator.geometry import dimensions
 
-_users: dict[int, "DeviceVariables"] = {}  # whose values each module on the GPU was last given
+_users: dict[int, "DeviceVariables"] = {}  # for each module on the GPU, whose values it holds now
 
 
 class DeviceVariables:
-    """A source's `__constant__` and `__device__` variables. Their values follow the launches, wherever those run."""
+    """The `__constant__` and `__device__` variables of one source.
+
+    Their values are kept on the host or on the GPU, and are copied over when a launch runs on the other side.
+    """
 
     def __init__(self, unit: Unit) -> None:
         self._module, self.symbols = unit.module, unit.module.settable_variables()
@@ -35,7 +38,7 @@ class DeviceVariables:
         self._holder: RawKernels | None = None  # the GPU module with the latest values, if any
 
     def array(self, name: str) -> np.ndarray:
-        """The host's copy, which a launch takes its values from."""
+        """Return the host's copy of a variable, brought up to date. The next launch takes its values from it."""
         self.bring_to(None)
         return self._copy(name)
 
@@ -45,6 +48,7 @@ class DeviceVariables:
         return self.memory[symbol].array
 
     def bring_to(self, holder: RawKernels | None) -> None:
+        """Move the variables' latest values to a module on the GPU, or to the host if `holder` is None."""
         if holder is self._holder or not self.symbols:
             return
         if holder:
@@ -108,7 +112,7 @@ class CppKernel(CppFunction):
 
     @cached_property
     def _raw(self) -> RawKernels:
-        """All the kernels that are not templates are compiled at once."""
+        """The module that NVRTC compiles for this kernel. All the kernels that are not templates share one."""
         unit, cooperative = self.unit, self.waits_for_the_grid
         plain = tuple(name for name in unit.kernel_names if len(unit.module.kernels.get(name, [])) == 1)
         return _compiled(

@@ -36,7 +36,7 @@ class CppModule:
         return [*self._unit.kernel_names, *self._variables.symbols]
 
     def _full_name(self, name: str) -> str:
-        """A name may leave out its namespaces, if no other is like it."""
+        """Return a name with its namespaces. The caller may leave those out if only one name matches."""
         known = [*dir(self), *self._unit.lost_names]
         found = [name] if name in known else [each for each in known if each.endswith(f"::{name}")]
         if len(found) != 1:
@@ -156,7 +156,7 @@ def cpp(
 
 
 def _read(source: str | PathLike[str]) -> tuple[str, str, Path]:
-    """A source's text, the name under which its lines are kept, and its folder."""
+    """Return a source's text, the file name that findings show for it, and the folder to find headers in."""
     if isinstance(source, str) and not re.fullmatch(r"[^\n;{}#]*\.(cuh?|cpp|cc|h|hpp)", source):
         text = decoded_source(source.encode(errors="replace"))
         return text, f"<cuda {hashlib.sha256(text.encode()).hexdigest()[:12]}>", Path.cwd()

@@ -22,7 +22,7 @@ from gpuedu.simulator import Run
 
 MOST_THREADS = 2**14
 MOST_BYTES = 2**22
-MOST_TURNS = 2**17  # of loops, in all the launch's threads together
+MOST_TURNS = 2**17  # loop iterations, added up over all the threads of the launch
 
 
 def is_wanted() -> bool:

@@ -140,11 +140,11 @@ class Kernel:
 
     @property
     def _numba_type_(self) -> Any:
-        """Numba asks a global for this, so kernels made with `numba.cuda` itself can call our device functions."""
+        """Numba reads this attribute of a global. It lets a plain `numba.cuda` kernel call our device functions."""
         return self.dispatcher()._numba_type_
 
     def dispatcher(self) -> Any:
-        """This kernel in numba-cuda. It is compiled again if an outside value that it reads has changed."""
+        """Return this kernel as numba-cuda compiles it. A new one is made if a value that it reads has changed."""
         if self._compiled and self._compiled[0].is_current():
             return self._compiled[1]
         key = (fingerprint := KernelFingerprint(self)).key
@@ -174,7 +174,10 @@ def _own_function(value: object) -> FunctionType | None:
 
 
 class KernelFingerprint(Fingerprint):
-    """Changes whenever a kernel's compiled code would. Numba copies every array that a kernel reads into it."""
+    """A key that changes whenever a kernel's compiled code would.
+
+    The contents of the arrays that a kernel captures are part of it, because Numba copies them into the code.
+    """
 
     def of(self, value: object) -> object:
         if isinstance(value, Kernel):
@@ -221,7 +224,7 @@ class _ModuleView(ModuleType):
 
 
 class _ForNumba:
-    """Copies a kernel and its device functions, with `cuda` meaning numba.cuda."""
+    """Makes copies of a kernel and its device functions in which `cuda` means numba.cuda, and compiles those."""
 
     def __init__(self) -> None:
         self._cuda = toolchain.numba_cuda()

@@ -40,7 +40,7 @@ def _jump() -> np.ndarray:
 
 
 def _jumped(states: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Multiply states by a matrix, looking up the share of each byte in a table."""
+    """Multiply each state by a matrix of bits. A table gives the contribution of each of the state's 16 bytes."""
     tables = np.zeros((16, 1, 2), np.uint64)
     for bit in range(8):
         tables = np.concatenate((tables, tables ^ matrix[bit::8, None]), axis=1)

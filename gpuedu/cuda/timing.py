@@ -33,7 +33,7 @@ Work = tuple[Any, ...] | Callable[[], object]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GpuTimes(Shown):
-    """`seconds` has None for work that could be neither timed nor found among the `recorded` times."""
+    """The result of `ge.gpu_times`. A label's `seconds` is None if there is no GPU and no `recorded` time."""
 
     seconds: Mapping[str, float | None]
     card: str
@@ -41,7 +41,7 @@ class GpuTimes(Shown):
 
 
 def seconds_on_gpu(work: Work) -> float:
-    """The GPU's median time between two events, with the caches holding none of the arguments."""
+    """Return the median time of some work, measured with CUDA events. The caches are emptied before each run."""
     cuda, cupy = toolchain.numba_cuda(), toolchain.cupy()
     restore: list[tuple[Any, Any]] = []
     if isinstance(work, tuple):
@@ -68,7 +68,7 @@ def seconds_on_gpu(work: Work) -> float:
 
 
 def _describe(value: Any, seen: set[object]) -> object:
-    """What a launch's time depends on, in a form that every Python and every machine agrees on."""
+    """Describe what a launch's time depends on, in a form that is the same on every Python and machine."""
     if isinstance(value, partial):
         return _describe([value.func, value.args, sorted(value.keywords.items())], seen)
     if isinstance(value, ForeignKernel):
@@ -150,7 +150,10 @@ def _is_kernel(value: object) -> bool:
 
 
 def _parts(label: str, entry: Work | list[tuple[Any, ...]]) -> list[tuple[str, Work]]:
-    """An entry's work, with the name that it is recorded under. In a list, that is its kernel's."""
+    """Return each piece of work in an entry, with the name that its time is recorded under.
+
+    That name is the label, or for a launch in a list, the name of its kernel.
+    """
     is_list = isinstance(entry, list) and bool(entry) and all(isinstance(each, tuple) for each in entry)
     works: list[Any] = list(entry) if isinstance(entry, list) and is_list else [entry]
     for work in works:
@@ -162,7 +165,7 @@ def _parts(label: str, entry: Work | list[tuple[Any, ...]]) -> list[tuple[str, W
 
 
 def _timed(label: str, work: Work) -> tuple[str, float | None]:
-    """The card, and the seconds."""
+    """Return the GPU's name and the seconds. They are measured if there is a GPU, and otherwise looked up."""
     digest = _digest(label, work)
     if not on_gpu():
         return _recorded().get(digest, ("", None))

@@ -1,4 +1,4 @@
-"""A kernel's launch as a stage of `ge.trace`: its arrays by parameter name, and which items it changed."""
+"""Records a kernel's launch as a stage of `ge.trace`: its arrays by parameter name, and the items that it changed."""
 
 import inspect
 import math
@@ -30,7 +30,7 @@ def _fetch(array: Any, positions: range) -> np.ndarray:
 
 
 def _source(array: Any) -> Source:
-    """An array's entries are along its first axis."""
+    """Describe an array to the recorder, which keeps a range of positions along the first axis."""
     rows, *rest = array.shape or (1,)
     return Source(rows, math.prod(rest) * array.dtype.itemsize, partial(_fetch, array))
 
@@ -50,7 +50,7 @@ def record_launch(
     args: Sequence[object],
     launch: Callable[[], Run | None],
 ) -> None:
-    """Call `launch`, which runs `function` on `args`, and keep what it did."""
+    """Call `launch`, which runs `function` on `args`, and record the arrays as they were before and after."""
     parameters = inspect.signature(function).parameters
     named = dict(pair for argument in zip(parameters, args, strict=False) for pair in _flattened(*argument))
     arrays = {k: v for k, v in named.items() if isinstance(v, np.ndarray | host.DeviceArray) or is_on_gpu(v)}

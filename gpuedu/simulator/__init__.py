@@ -8,7 +8,16 @@
 A front end knows a language, and nothing of threads. The executor knows threads, and no language. `launching` puts
 the three together, and gives a `Run`. `host` has the simulated device's arrays.
 
-A finding is a bug that the simulator reports. A seed other than 0 picks a random order for the blocks and threads.
+To follow a launch to a finding, read `launching`, `program` and `simulation`, and then one analysis, such as
+`analysis.bounds`. The source uses these terms:
+
+    finding      a bug that the simulator reports
+    storage      an array as the program names it; a `Memory` holds its bytes while the program runs
+    batch        the thread blocks that the executor runs together; a value has one row for each block
+    lanes        the threads of a batch that run an instruction together; in a warp operation, the warp's threads
+    turn         one iteration of a loop
+    step         what a thread block does between two barriers
+    seed         a number other than 0 picks a random order for the blocks and threads
 """
 
 from gpuedu.simulator.findings import Finding

@@ -1,4 +1,4 @@
-"""The memory beneath the host's arrays, and which of its bytes have been written."""
+"""The blocks of memory that NumPy arrays are views of, and which of their bytes have been written."""
 
 from types import SimpleNamespace
 from weakref import WeakValueDictionary
@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-GARBAGE = 0xCD  # the bytes of memory that nothing has written
+GARBAGE = 0xCD  # new memory is filled with this byte, so that it does not look like zeros
 
 
 def address(array: np.ndarray) -> int:
@@ -14,17 +14,17 @@ def address(array: np.ndarray) -> int:
 
 
 class Allocation:
-    """One allocation. Like a GPU's, it counts as starting on a sector's edge."""
+    """One block of memory. The simulator treats it as aligned to a 32-byte sector, as a GPU's allocation is."""
 
     def __init__(self, root: np.ndarray) -> None:
         self.root = root
         self.start, end = byte_bounds(root)
         self.size = end - self.start
-        self.written: np.ndarray | None = None  # 1 for each byte that is; None when they all are
+        self.written: np.ndarray | None = None  # 1 for each written byte, or None if all are written
 
     @property
     def bytes(self) -> np.ndarray:
-        """All of it, as uint8."""
+        """The whole allocation as an array of uint8, which shares its memory."""
         if self.root.flags.c_contiguous:
             return self.root.reshape(-1).view(np.uint8)
         data = (self.start, not self.root.flags.writeable)
@@ -35,7 +35,7 @@ class Allocation:
         return address(view) - self.start if view.size else 0
 
     def flags(self, view: np.ndarray) -> np.ndarray:
-        """The written flags of a view's bytes, with one more axis than the view."""
+        """Return whether each byte of a view has been written. The extra last axis runs over an item's bytes."""
         if self.written is None:
             self.written = np.ones(self.size, np.uint8)
         shape, strides = (*view.shape, view.itemsize), (*view.strides, 1)
@@ -53,7 +53,7 @@ _allocations: WeakValueDictionary[tuple[int, int], Allocation] = WeakValueDictio
 
 
 def allocation_of(view: np.ndarray) -> Allocation:
-    """The allocation that a view looks into. Views of one allocation get the same one, while anything holds it."""
+    """Return the allocation that an array is a view of. All views of the same memory share one `Allocation`."""
     root = owner = view
     while owner is not None:
         if isinstance(owner, np.ndarray):

@@ -1,4 +1,4 @@
-"""How a front end writes a program down, block by block."""
+"""The builder with which a front end writes a program, one basic block at a time."""
 
 from collections.abc import Callable
 
@@ -28,7 +28,7 @@ Axis = tuple[Operand, Operand, Operand]  # an index, a length and a stride in by
 
 
 class KernelBuilder:
-    """Instructions go to the end of `block`, and belong to the line `site`."""
+    """Appends instructions to the current basic block, `block`. They belong to the source line `site`."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
@@ -38,7 +38,7 @@ class KernelBuilder:
         self.storages: list[Storage] = []
 
     def enter(self, block: CodeBlock) -> None:
-        """Put a block after all the others, and go on in it."""
+        """Append a basic block to the program, and make it the current one."""
         self.blocks.append(block)
         self.entered.add(block)
         self.block = block
@@ -47,7 +47,7 @@ class KernelBuilder:
         self.block.targets, self.block.args, self.block.site = (target,), args, self.site
 
     def branch(self, condition: Operand, counted: bool = False) -> tuple[CodeBlock, CodeBlock]:
-        """End the block with a branch, and give the two blocks that it leads to."""
+        """End the current block with a branch. Return the blocks for a true and for a false condition."""
         block = self.block
         block.targets = yes, no = CodeBlock(), CodeBlock()
         block.args, block.site, block.counted = (condition,), self.site, counted
@@ -60,7 +60,7 @@ class KernelBuilder:
         return instruction.results
 
     def compute(self, op: str, dtype: np.dtype, *args: Operand) -> Operand:
-        """An operation's result. If the arguments are constants, so is the result."""
+        """Add an operation, and return its result. If all its arguments are constants, it is computed now."""
         if op == "select" and isinstance(args[0], np.generic):
             return args[1] if args[0] else args[2]
         for arg in args:
@@ -73,7 +73,7 @@ class KernelBuilder:
         return operand if operand.dtype == dtype else self.compute("convert", dtype, operand)
 
     def integer(self, op: str, a: Operand | int, b: Operand | int) -> Operand:
-        """An operation on two int64s. One that would change nothing is left out."""
+        """Add an operation on two int64 values, unless it would change nothing, as `x + 0` does."""
         left, right = (np.int64(x) if isinstance(x, int) else x for x in (a, b))
         neutral = {"add": 0, "sub": 0, "mul": 1, "floor_divide": 1}.get(op)
         if isinstance(right, np.generic) and right == neutral:
@@ -86,7 +86,7 @@ class KernelBuilder:
         return yes if yes is no else self.compute("select", yes.dtype, condition, yes, no)
 
     def repeat(self, count: Operand, body: Callable[[Register], object]) -> None:
-        """`body(k)` for each k below `count`."""
+        """Add a loop that runs the instructions of `body(k)` for each k from 0 to `count` - 1."""
         head = CodeBlock([k := Register(INT64)])
         self.jump(head, (np.int64(0),))
         self.enter(head)
@@ -103,7 +103,7 @@ class KernelBuilder:
         self, kind: str, dtype: np.dtype, storage: Operand, offset: Operand, axes: list[Axis], aligned: bool,
         label: Spelling, *values: Operand, update: str = "", may_be_misaligned: bool = False,
     ) -> Register:  # fmt: skip
-        """A read, a write or an atomic. A write's result is never given a value."""
+        """Add a read, a write or an atomic. Return the register that is read into, which a write leaves unset."""
         args = (storage, offset, *(part for axis in axes for part in axis), *values)
         result = Register(dtype if dtype.isnative else dtype.newbyteorder())
         results = () if kind == "write" else (result,)
@@ -122,6 +122,6 @@ class KernelBuilder:
         self.block.tallies.append(Tally(self.site, operator, dtype, cause))
 
     def storage(self, storage: Storage) -> np.int32:
-        """The number of a new storage."""
+        """Add a storage to the program, and return its number."""
         self.storages.append(storage)
         return np.int32(len(self.storages) - 1)

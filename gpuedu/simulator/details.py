@@ -1,6 +1,7 @@
-"""A close look at one block: the values that it read and wrote, its lines, and its threads' variables.
+"""The details of one block's run: the values that it read and wrote, its lines, and its threads' variables.
 
-`analysis.recording` notes them for a launch's first blocks. For any other, the launch is run again.
+A step is what a block does between two barriers. `analysis.recording` records the steps of a launch's first blocks.
+To see any other block, the launch is run again.
 """
 
 from dataclasses import dataclass, field
@@ -25,7 +26,7 @@ class SharedState(NamedTuple):
 
 
 class Use(NamedTuple):
-    """An access, with the value that it read or left behind: None if that was not recorded."""
+    """One access to memory. `value` is what it read or what it left there, or None if that was not recorded."""
 
     thread: int
     array: str

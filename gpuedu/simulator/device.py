@@ -1,4 +1,4 @@
-"""The calls with which a program looks at its GPUs. Where there is none, they find one simulated device."""
+"""The calls that list and select GPUs, such as `cuda.gpus`. With no GPU, they find one simulated device."""
 
 from contextlib import AbstractContextManager
 from typing import Any
@@ -9,7 +9,7 @@ _CARD = CARDS["h100"]
 
 
 class Device(AbstractContextManager["Device"]):
-    """It has an H100's limits, which are those that the simulator keeps."""
+    """The simulated device. It reports an H100's limits, which are the ones that the simulator enforces."""
 
     id = 0
     name = "gpuedu's simulator"

@@ -62,7 +62,11 @@ def finding(kind: str, site: Site, message: str, remedy: str, **details: Any) ->
 
 
 class Occurrences(NamedTuple):
-    """One fault in some threads of a batch, numbered as in `Lanes.flat`. `describe(k)` gives the kth one's finding."""
+    """One fault, in several threads of a batch at the same moment.
+
+    `threads` numbers them as `Lanes.flat` does. `describe(k)` returns the finding for the kth of them. It is a
+    function because most occurrences are only counted, and never need a message.
+    """
 
     when: int
     threads: np.ndarray
@@ -89,7 +93,7 @@ class Findings:
         )
 
 
-Report = Callable[[Hashable, Occurrences], None]  # occurrences with one key are one finding
+Report = Callable[[Hashable, Occurrences], None]  # occurrences with the same key become one finding
 
 
 def subscript(name: str, index: object) -> str:
@@ -97,7 +101,7 @@ def subscript(name: str, index: object) -> str:
 
 
 def spans(noun: str, numbers: Sequence[int]) -> str:
-    """Numbers as runs: "threads 0-3, 8"."""
+    """Write numbers as ranges after a noun, as in "threads 0-3, 8"."""
     runs: list[list[int]] = []
     for number in sorted(numbers):
         if runs and runs[-1][1] == number - 1:

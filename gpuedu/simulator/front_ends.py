@@ -1,4 +1,4 @@
-"""What `launching` needs of a kernel that is not a Python function. Its front end loads only when one is made."""
+"""What `launching` needs of a kernel that is not a Python function, such as one in CUDA C++."""
 
 import linecache
 from abc import ABC, abstractmethod
@@ -23,18 +23,18 @@ class ForeignKernel(ABC):
 
     @property
     def source(self) -> str:
-        """The kernel's own lines."""
+        """The text of the kernel, without the rest of its file."""
         return "".join(linecache.getlines(self.site.file)[self.site.line - 1 : self.last_line])
 
     @abstractmethod
     def prepare(
         self, args: Sequence[object], names_variables: bool
     ) -> tuple[Compiled, list[np.generic], Arrays]:
-        """The program for some arguments, the values of its parameters, and the arrays of its arguments."""
+        """Compile for some arguments. Return the program, the values of its parameters, and the arrays."""
 
     @abstractmethod
     def variables_kept(self) -> AbstractContextManager[None]:
-        """A block after which the variables that last from launch to launch are as they were before it."""
+        """A context manager that restores the `__device__` and `__constant__` variables when it exits."""
 
     @abstractmethod
     def reworded(self, text: str) -> str:

@@ -64,7 +64,7 @@ def number_of(index: Index, size: tuple[int, ...]) -> int:
 
 
 def dimensions(size: object, what: str) -> tuple[int, ...]:
-    """The size of a "grid" or a "block", as the caller gave it."""
+    """Check the size that the caller gave for a "grid" or a "block", and return it as a tuple."""
     try:
         parts = tuple(map(as_integer, size if isinstance(size, tuple | list) else (size,)))
     except TypeError:

@@ -1,4 +1,8 @@
-"""Runs one launch: checks its shape, simulates it, and returns a `Run`."""
+"""Runs one launch: compiles the kernel, checks the launch's shape, simulates it, and returns a `Run`.
+
+Start at `launch`. A `Prepared` holds the compiled program and its arguments, and can make any number of `Simulation`s
+of them.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -86,7 +90,7 @@ class Prepared:
 
     @cached_property
     def written(self) -> set[Allocation]:
-        """The memory that the launch may change."""
+        """The allocations that the program may write to."""
         numbers = _executable(self.compiled, False).written
         return {
             own for number, own in self.allocations.items() if number in numbers and own.root.flags.writeable
@@ -96,7 +100,7 @@ class Prepared:
         self, allocations: Allocations, seed: int = 0, order: Sequence[int] | None = None, quiet: bool = False,
         **options: Any,
     ) -> Simulation:  # fmt: skip
-        """A simulation that is ready to run. By default it has all the blocks, in the order that the seed gives."""
+        """Return a simulation that is ready to run. By default it has all the blocks, in the seed's order."""
         random, blocks = Random(seed) if seed else None, self.geometry.blocks
         if order is None and random:
             order = np.random.default_rng(random.getrandbits(32)).permutation(blocks).tolist()
@@ -132,7 +136,10 @@ class Prepared:
         return Run(program.name, *self.geometry, seed, findings, costs, self.warnings, **more)
 
     def inspector(self) -> Inspector:
-        """An inspector with no recordings yet. It gets an array's shape only if the strides are whole items."""
+        """Return an inspector with no recordings yet.
+
+        It is told the shape of an array only if the array's strides are whole numbers of items.
+        """
         program, arrays = self.program, {}
         for number, (array, allocation) in self.arrays.items():
             size = max(array.itemsize, 1)
@@ -145,7 +152,7 @@ class Prepared:
         )
 
     def error(self, stopped: Halted, run: Run) -> Exception:
-        """What to raise for a thread that came to a trap."""
+        """Return the exception to raise for a thread that reached a `Trap`, such as a failed assertion."""
         cause, site = stopped.trap and stopped.trap.cause, stopped.site
         if isinstance(cause, Exception):
             return cause
@@ -176,7 +183,7 @@ def interruptible(name: str) -> Iterator[None]:
 
 
 def _replay(prepared: Prepared, start: Allocations, seed: int, block: int) -> list[Recording]:
-    """Run a launch again, on copies of the memory that it started with, as far as the end of one block."""
+    """Run a launch again to record one block. It uses copies of the initial memory, and stops after that block."""
     allocations = with_copies(start, set(start.values()))
     again = prepared.simulation(
         allocations, seed, quiet=True, recorded=lambda place, number: number == block, room=LARGE
@@ -222,10 +229,10 @@ def launch(
 
 
 def _watch(prepared: Prepared, seed: int, replay_bytes: int, quiet: bool = False) -> tuple[Simulation, Run]:
-    """Simulate a launch with its costs, its steps and its notes."""
+    """Simulate a launch, and also count its costs, record its first blocks' steps, and write its notes."""
     inspector, every = prepared.inspector(), set(prepared.allocations.values())
     counted, schedule = None, seed
-    if seed and prepared.is_repeatable:  # a seed splits warps, and costs are those of whole warps
+    if seed and prepared.is_repeatable:  # a seed splits warps, so the costs need a run without it
         counted = prepared.simulation(
             with_copies(prepared.allocations, prepared.written), quiet=True, checks=False, costs=True
         ).run()
@@ -242,7 +249,7 @@ def _watch(prepared: Prepared, seed: int, replay_bytes: int, quiet: bool = False
 
 
 def _undoing(prepared: Prepared) -> Callable[[], None]:
-    """A function that puts back what a launch may change."""
+    """Save the arrays that a launch may change, and return a function that restores them."""
     arrays = [
         (array, own)
         for array, own in prepared.arrays.values()

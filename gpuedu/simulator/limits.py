@@ -1,4 +1,4 @@
-"""The launches that a GPU would refuse, those that would take too long here, and progress on long ones."""
+"""The limits on a launch: what a GPU would refuse, and what would take too long to simulate."""
 
 import math
 import sys
@@ -18,7 +18,7 @@ MAX_SHARED_BYTES = 48 * 1024
 MAX_CONSTANT_BYTES = 64 * 1024
 MAX_LOCAL_BYTES = 512 * 1024
 MAX_SIZES = {"block": (1024, 1024, 64), "grid": (2**31 - 1, 65535, 65535)}
-MAX_THREADS = 2**26  # that the simulator runs
+MAX_THREADS = 2**26  # the most threads in a launch that the simulator accepts
 
 
 class TooBig(KernelError):
@@ -26,7 +26,7 @@ class TooBig(KernelError):
 
 
 def refusals(program: KernelProgram, geometry: Geometry, shared_bytes: int) -> tuple[Finding, ...]:
-    """Why a GPU would not start this launch, in a way that leaves nothing to simulate."""
+    """Return a finding for each reason why a GPU would not start this launch. With any, nothing is simulated."""
     site, (grid, block) = program.site, geometry
     found = []
     if min(*grid, *block) < 1 or shared_bytes < 0:
@@ -66,7 +66,7 @@ def block_shared_bytes(program: KernelProgram, dynamic_bytes: int) -> int:
 
 
 def constant_refusals(site: Site, sizes: dict[str, int]) -> tuple[Finding, ...]:
-    """`sizes` holds the bytes of each array that the kernel reads from outside itself."""
+    """Return a finding if constant memory is too small. `sizes` has the bytes of each captured array."""
     if sum(sizes.values()) <= MAX_CONSTANT_BYTES:
         return ()
     message = (
@@ -91,7 +91,7 @@ def require_small_enough(geometry: Geometry) -> None:
 
 
 def too_big(geometry: Geometry, blocks: int) -> TooBig:
-    """The refusal of a launch of which only some `blocks` could be simulated in a few minutes."""
+    """Return the error for a launch that is too long. About `blocks` blocks could be simulated in minutes."""
     threads = geometry.block_threads
     return TooBig(
         f"{geometry.blocks:,} blocks of {threads:,} threads would take too long to simulate. "
@@ -101,9 +101,9 @@ def too_big(geometry: Geometry, blocks: int) -> TooBig:
 
 
 class Progress:
-    """A line that appears once a launch has taken three seconds, and is wiped at its end.
+    """A line of progress that appears once a launch has taken three seconds, and is erased at its end.
 
-    It is on stderr, except in a notebook, where a wiped stderr would stay as a red band.
+    It is printed to stderr, except in a notebook, where an erased line of stderr would leave a red band.
     """
 
     def __init__(self, name: str, blocks: int, clock: Callable[[], float]) -> None:

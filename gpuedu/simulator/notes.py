@@ -1,4 +1,4 @@
-"""What a run points out, though it is no bug: slow arithmetic that nobody asked for, and results left unwritten."""
+"""A run's notes. They point out what is not a bug but may be a mistake: float64 arithmetic, and unwritten results."""
 
 from collections.abc import Iterator, Mapping
 

@@ -34,7 +34,10 @@ def as_dtype(spec: Any) -> np.dtype:
 
 
 def convert(values: Values, dtype: np.dtype) -> Values:
-    """A GPU's conversion: integers wrap; floats lose their fraction, and stop at the ends of a 32- or 64-bit range."""
+    """Convert as a GPU does. An integer wraps.
+
+    A float that becomes an integer loses its fraction, and saturates at the ends of the 32-bit or 64-bit range.
+    """
     if family(values.dtype) != "f" or dtype.kind not in "iu":
         return values.astype(dtype)
     through = np.iinfo(dtype if dtype.itemsize >= 4 else np.int32)
@@ -87,7 +90,7 @@ def _truncating_divide(a: Values, b: Values) -> Values:
 
 
 def _power(base: Values, exponent: Values) -> Values:
-    """A whole power, by repeated squaring. A float's is rounded after each product, as a GPU's is."""
+    """Raise to an integer power by repeated squaring. A float is rounded after each product, as on a GPU."""
     result, left, square = np.ones_like(base), _unsigned(abs(exponent)), base
     while left.any():
         result = np.where(left & 1, result * square, result)
@@ -99,7 +102,7 @@ def _power(base: Values, exponent: Values) -> Values:
 
 
 def _one_by_one(function: Callable[..., Any], dtype: type = np.float64) -> Operation:
-    """A function of Python's numbers, with NaN or infinity where it raises."""
+    """Apply a function of Python numbers to each item. Where it raises, the result is NaN or infinity."""
 
     def of_numbers(*numbers: float) -> float:
         try:
@@ -128,7 +131,7 @@ def _high_product(a: Values, b: Values) -> Values:
 
 
 def _in_double(function: Operation) -> Operation:
-    """A function of floats that is worked out in 64 bits and then rounded, so that every machine agrees."""
+    """Compute a function in float64 and round the result, so that every machine gives the same bits."""
 
     def rounded(*values: Values) -> Values:
         dtype = values[0].dtype
@@ -169,7 +172,7 @@ OPERATIONS: dict[str, Operation] = {
     "pow": _in_double(np.power),
     "rsqrt": _in_double(lambda x: 1 / np.sqrt(x)),
     "exp10": _in_double(lambda x: np.power(10.0, x)),
-    "round": _in_double(lambda x: np.trunc(x + np.copysign(np.nextafter(0.5, 0), x))),  # halves go from 0
+    "round": _in_double(lambda x: np.trunc(x + np.copysign(np.nextafter(0.5, 0), x))),  # as in C
     "round_digits": lambda x, digits: _one_by_one(round)(x.astype(float), digits).astype(x.dtype),
     "fraction": lambda x: np.frexp(x)[0],
     "exponent": lambda x: np.frexp(x)[1],
@@ -195,9 +198,8 @@ def operation(op: str, dtype: np.dtype) -> Operation:
     """
     if op == "convert":
         return partial(convert, dtype=dtype)
-    if (
-        op == "mul" and dtype.kind == "c"
-    ):  # NumPy's own product is fused on some processors, and not on others
+    if op == "mul" and dtype.kind == "c":
+        # NumPy's own product uses a fused multiply-add on only some processors, so its rounding varies.
         return lambda a, b: _complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
     if op in ("cast", "bitcast"):
         return operator.methodcaller("astype" if op == "cast" else "view", dtype)

@@ -32,7 +32,7 @@ class Site(NamedTuple):
 
 
 class Register:
-    """One number for each thread."""
+    """A variable of the program. It holds one number for each thread."""
 
     __slots__ = ("dtype",)
 
@@ -45,10 +45,10 @@ Operand = Register | np.generic  # a NumPy scalar is a constant
 
 @dataclass(eq=False)
 class Storage:
-    """Memory that a program names. The launch supplies what is global or constant.
+    """An array that a program uses. The launch supplies the memory of a global or a constant one.
 
-    A block has its own copy of a shared storage, and a thread of a local one. Shared storages with no `shape` all
-    begin at the start of the launch's dynamic shared memory.
+    Each block has its own copy of a shared storage, and each thread has its own copy of a local one. A shared storage
+    with no `shape` is dynamic shared memory, and all of those start at the same address.
     """
 
     name: str
@@ -68,27 +68,30 @@ class KernelInstruction:
 
 @dataclass(eq=False, slots=True)
 class Compute(KernelInstruction):
-    """One of the functions in `operations`."""
+    """Applies the function called `op` in `operations` to the arguments."""
 
     op: str
 
 
 @dataclass(eq=False, slots=True)
 class Position(KernelInstruction):
-    """An int32 that the launch gives each thread: "threadIdx.x" and its like, "lane", or "dynamic bytes"."""
+    """Reads an int32 that describes the thread: an index such as "threadIdx.x", "lane", or "dynamic bytes"."""
 
     name: str
 
 
 @dataclass(eq=False, slots=True)
 class Undefined(KernelInstruction):
-    """The value of the variable `name`, on a path that gave it none."""
+    """Gives the variable `name` an undefined value, on a path where the source has not assigned it."""
 
     name: str
 
 
 class Spelling(NamedTuple):
-    """How the source names an access: `name[the last few indices]`. No `name` means that of the storage."""
+    """How the source writes an access, for messages: `name`, and then that many of the last `indices`.
+
+    If `name` is None, the storage's name is used.
+    """
 
     name: str | None
     indices: int
@@ -146,11 +149,13 @@ class WarpOperation(KernelInstruction):
 
 @dataclass(eq=False, slots=True)
 class ActiveLanes(KernelInstruction):
-    """The lanes of the warp that are here together, as a uint32 mask."""
+    """Gives a uint32 mask of the lanes of the warp that run this instruction together."""
 
 
 @dataclass(eq=False, slots=True)
 class Fence(KernelInstruction):
+    """A memory fence, such as `threadfence`. With `block_only`, it orders accesses only within the block."""
+
     block_only: bool
 
 
@@ -199,14 +204,17 @@ class Variable(KernelInstruction):
 
 @dataclass(eq=False, slots=True)
 class RequireDefined(KernelInstruction):
-    """The argument is 0, or the number of an undefined value that is about to be used. See `analysis.undefined`."""
+    """Reports a finding unless the argument is 0. Any other number is an undefined value's cause.
+
+    `analysis.undefined` adds these instructions, and explains them.
+    """
 
     use: str
     causes: Sequence[KernelInstruction]
 
 
 class Tally(NamedTuple):
-    """One operator of the source, to be counted each time that a thread runs its block."""
+    """An arithmetic operator in the source. The costs count it each time that a thread runs its basic block."""
 
     site: Site
     operator: str  # a name from `operations`, "math" for a function such as sin, or "turn" for an iteration
@@ -226,7 +234,7 @@ class CodeBlock:
     code: list[KernelInstruction] = field(default_factory=list)
     targets: tuple["CodeBlock", ...] = ()
     args: tuple[Operand, ...] = ()
-    site: Site | None = None  # of the branch, or of the loop that the jump goes round
+    site: Site | None = None  # the line of the branch, or of the loop that the jump repeats
     counted: bool = False  # whether the branch is the test of an `if` or a `while`
     tallies: list[Tally] = field(default_factory=list)
     # The source lines of the block's statements, with its barriers between them.

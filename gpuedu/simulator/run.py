@@ -23,8 +23,8 @@ class Run(Shown):
     findings: tuple[Finding, ...]
     costs: Costs
     warnings: tuple[Finding, ...] = ()  # why numba-cuda would refuse the kernel, or its arguments
-    notes: tuple[str, ...] = ()  # what is no bug, and may still be a mistake
-    array_bytes: int = 0  # of all its arguments in global memory
+    notes: tuple[str, ...] = ()  # things that are not bugs, but may be mistakes
+    array_bytes: int = 0  # the total size of its arguments in global memory
     inspector: Inspector | None = None  # gives the pictures their details, if steps were kept
     sampled: int = 0  # if only some of the blocks ran, how many; the costs are scaled up from theirs
 

@@ -1,4 +1,4 @@
-"""The costs of a launch of any size, from a spread of its blocks."""
+"""Estimates the costs of a launch of any size, by simulating a sample of its blocks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,13 +18,13 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 def _spread(blocks: int) -> list[int]:
-    """Some block numbers, of which any first few cover the whole grid about evenly."""
+    """Return block numbers in an order in which any prefix covers the whole grid about evenly."""
     tries = (np.arange(4 * MOST_BLOCKS) * _GOLDEN + 0.5) % 1 * blocks
     return list(dict.fromkeys(tries.astype(np.int64).tolist()))[:MOST_BLOCKS]
 
 
 def sample(kernel: object, grid: Any, block: Any, args: Sequence[Any], shared_bytes: int) -> Run:
-    """A run with no steps, whose costs are scaled up from those of the blocks that ran. The arrays do not change."""
+    """Return a run whose costs are scaled up from a sample of blocks. It has no steps, and changes no array."""
     prepared = Prepared(kernel, grid, block, args, shared_bytes)
     if prepared.fatal:
         return prepared.run_of(prepared.fatal, None)
@@ -39,7 +39,8 @@ def sample(kernel: object, grid: Any, block: Any, args: Sequence[Any], shared_by
         raise prepared.error(done.stopped, run)
     if ran == blocks or done.stopped:
         return run
-    # Atomics on an address that all the blocks share grow with the blocks, and those on a block's own do not.
+    # The atomics on an address grow with the number of blocks only if the blocks share that address.
+    # So their growth in the last batch is extended to the blocks that did not run.
     before, earlier = busiest[-2] if len(busiest) > 1 else (0, np.zeros(2))
     per_address, passes = map(
         round, busiest[-1][1] + (busiest[-1][1] - earlier) * (blocks - ran) / (ran - before)
@@ -51,7 +52,10 @@ def sample(kernel: object, grid: Any, block: Any, args: Sequence[Any], shared_by
 
 
 def _some(prepared: Prepared, order: Sequence[int]) -> tuple[Simulation, list[tuple[int, np.ndarray]]]:
-    """Run as many blocks of `order` as there is time for. Also return the busiest atomics' counts after each batch."""
+    """Run as many blocks of `order` as there is time for.
+
+    Also return, for each batch, the number of blocks that had run by its end and `Ledger.busiest_atomics` then.
+    """
     allocations = with_copies(prepared.allocations, prepared.written)
     simulation = prepared.simulation(allocations, order=order, quiet=True, costs=True)
     grid, ledger, busiest = simulation.grid, simulation.ledger, []

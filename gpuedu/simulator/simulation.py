@@ -1,4 +1,7 @@
-"""One pass of the executor over a launch's blocks, with the analyses that listen to it."""
+"""One pass of the executor over a launch's blocks, with the analyses that listen to it.
+
+The executor runs the blocks in batches. Each batch gets its own listeners, which report to one `Findings`.
+"""
 
 import time
 from collections import Counter
@@ -29,7 +32,11 @@ _ENDLESS = (
 
 
 class Simulation:
-    """Runs the blocks whose numbers are in `order`. `recorded(place, number)` says which of them to record."""
+    """Runs the blocks whose numbers are in `order`.
+
+    `checks` turns on the analyses that make findings, and `costs` the one that counts. `recorded(place, number)` says
+    whether to record the steps of the block `number`, which is at `place` in the order.
+    """
 
     def __init__(
         self, launch: Launch, order: Sequence[int], *, checks: bool = True, costs: bool = False,
@@ -67,6 +74,7 @@ class Simulation:
         return (*found, finding("step-limit", stopped.site, f"{who} {stopped.why}", _ENDLESS, threads=(who,)))
 
     def _listeners(self, blocks: Blocks) -> list[Listener]:
+        """Make the analyses for one batch of blocks."""
         listeners: list[Listener] = [] if self.ledger is None else [CostCounter(blocks, self.ledger)]
         if self._history is None:
             return listeners

@@ -1,4 +1,4 @@
-"""Making a program quicker to run. No access, and no count of the source's operators, is changed."""
+"""Simplifies a program so that it runs faster. Its memory accesses and its counts of operators stay the same."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -16,11 +16,11 @@ from gpuedu.simulator.program import (
 )
 
 _PURE = (Compute, Position, Undefined, ActiveLanes)
-MOST_SPECULATED = 6  # the instructions of an arm that every thread may run, so as to save a branch
+MOST_SPECULATED = 6  # all threads may run an arm of this many instructions, if that saves a branch
 
 
 def tidied(blocks: list[CodeBlock]) -> list[CodeBlock]:
-    """The same program in fewer blocks, without the work whose result nothing needs."""
+    """Return the same program without unreachable blocks and unused results, and with blocks joined."""
     blocks = _reachable(blocks)
     _drop_unused(blocks)
     return _joined(blocks)
@@ -55,7 +55,7 @@ def inputs_of_registers(blocks: Iterable[CodeBlock]) -> dict[Register, list[Oper
 def closure(
     start: Iterable[Operand], neighbours: Callable[[Register], Iterable[Operand] | None]
 ) -> set[Register]:
-    """Some registers, their neighbours, the neighbours of those, and so on."""
+    """Return the registers that can be reached from `start` by following `neighbours` any number of times."""
     found: set[Register] = set()
     pending = list(start)
     while pending:
@@ -82,7 +82,7 @@ def _drop_unused(blocks: list[CodeBlock]) -> None:
 
 
 def _joined(blocks: list[CodeBlock]) -> list[CodeBlock]:
-    """From the last block to the first, take in each block that only this one leads to."""
+    """Join each block to the block before it, if only that one leads to it. This works from the end backwards."""
     entries = Counter(target for block in blocks for target in block.targets)
     order = {block: place for place, block in enumerate(blocks)}
     gone: set[CodeBlock] = set()
@@ -122,7 +122,7 @@ def _append(block: CodeBlock, other: CodeBlock) -> None:
 
 
 def _has_short_arms(block: CodeBlock, entries: Counter[CodeBlock]) -> bool:
-    """Whether a branch only chooses between values that cost nothing, as in `a < n and b < m`."""
+    """Whether both arms of a branch are so cheap that a select can replace it, as in `a < n and b < m`."""
     arms = block.targets
     if len(arms) != 2 or block.counted or len(arms[0].targets) != 1 or arms[0].targets != arms[1].targets:
         return False

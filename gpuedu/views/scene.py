@@ -7,7 +7,7 @@ Later marks lie on top.
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from gpuedu.display import Shown
 from gpuedu.views.lettering import printable, shorten, text_width, wrap
@@ -184,10 +184,11 @@ class Scene(Shown):
         return text_width(line, size, bold=bold, mono=mono)
 
     def centred(
-        self, x: float, y: float, text: object, size: float, colour: str = INK, **style: Any
-    ) -> float:
+        self, x: float, y: float, text: object, size: float, colour: str = INK, *,
+        bold: bool = False, fit: float | None = None,
+    ) -> float:  # fmt: skip
         """A value or an index: `text` in the monospace font, with its middle at (x, y). Returns its width."""
-        return self.text(x, y, text, size, colour, anchor="middle", mono=True, **style)
+        return self.text(x, y, text, size, colour, anchor="middle", bold=bold, mono=True, fit=fit)
 
     def paragraph(
         self,

@@ -1,4 +1,4 @@
-"""Indices that are negative, or too large for their arrays, and addresses that are misaligned."""
+"""Finds indices that are negative or too large for their arrays, and addresses that are misaligned."""
 
 from functools import partial
 

@@ -1,4 +1,8 @@
-"""Counts what a launch would cost on a GPU, warp by warp."""
+"""Counts what a launch would cost on a GPU, warp by warp.
+
+A request is one memory access by a whole warp. `CostCounter` turns a batch's events into requests, and the launch's
+`Ledger` counts their sectors and bank conflicts with the rules in `hardware.requests`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -25,7 +29,7 @@ _ABSENT = np.int64(ABSENT)
 
 
 class Sort(NamedTuple):
-    """A class of requests that are counted by one rule. A request is one access by a whole warp."""
+    """A kind of request. Requests of the same kind are counted together, by the same rule."""
 
     space: str
     size: int
@@ -34,7 +38,7 @@ class Sort(NamedTuple):
 
 
 class Made(NamedTuple):
-    """Some warps' requests, a row of byte offsets for each. Each row stands for `times` requests."""
+    """The requests of one instruction, with a row of 32 byte offsets for each warp. Each row counts `times` times."""
 
     site: Site
     array: str
@@ -45,7 +49,10 @@ class Made(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _read_depths(block: CodeBlock) -> dict[MemoryAccess, int]:
-    """Each read's place in a chain of reads that wait for each other, as the two in `x[order[i]]` do."""
+    """For each read in a basic block, how long the chain of reads that it ends is.
+
+    In `x[order[i]]`, the read of `order` has depth 1. The read of `x` must wait for it, and has depth 2.
+    """
     after: dict[Register, int] = {}  # how many reads in a row each value needs
     depths = {}
     for step in block.code:
@@ -90,7 +97,7 @@ class Ledger:
     def add_atomics(
         self, memory: Memory, size: int, offsets: np.ndarray, warps: np.ndarray, merged: bool
     ) -> None:
-        """Count some global atomics. If they are `merged`, each warp makes one."""
+        """Count some atomics on global memory. If they are `merged`, each warp's lanes count as one atomic."""
         if (memory, size) not in self._atomics:
             self._atomics[memory, size] = np.zeros(memory.span // size + 1, np.int64)
         if memory not in self._passes:
@@ -100,6 +107,7 @@ class Ledger:
         np.add.at(self._passes[memory], sectors * SECTOR // STRETCH, 1 if merged else passes)
 
     def _count(self, sort: Sort) -> None:
+        """Count the requests of one kind that are waiting, and keep each line's most wasteful one."""
         made, self._rows_held[sort] = self._held.pop(sort), 0
         rows, lengths = np.concatenate([each.rows for each in made]), [len(each.rows) for each in made]
         in_order = np.sort(rows, axis=1)
@@ -144,7 +152,7 @@ class Ledger:
                 setattr(self.line(site), f"worst_{sort.space}", worst)
 
     def tallies(self) -> list[Tally]:
-        """The operators that ran, in the order in which they first did."""
+        """Return the arithmetic operators that ran, in the order in which each first did."""
         return [tally for block in self.blocks_run for tally in block.tallies]
 
     def busiest_atomics(self) -> tuple[int, int]:
@@ -187,7 +195,7 @@ class Ledger:
 
 
 def _counter_of(tally: Tally) -> str:
-    """Which of the totals an operator adds to. A conversion adds to none, and nor does a loop's turn."""
+    """Return the name of the total in `Costs` that an operator adds to, or "" for a conversion or an iteration."""
     if tally.operator in ("math", "convert", "turn", "unrolled turn"):
         return "math_calls" if tally.operator == "math" else ""
     if family(tally.dtype) not in "fc":
@@ -196,6 +204,8 @@ def _counter_of(tally: Tally) -> str:
 
 
 class CostCounter(Listener):
+    """Passes one batch's accesses, branches and barriers to the launch's `Ledger`."""
+
     def __init__(self, blocks: Blocks, ledger: Ledger) -> None:
         self._shape, self._ledger = blocks.shape, ledger
         # The reads of the basic block that is running, by their depths; and the depths that have been waited for.
@@ -240,7 +250,7 @@ class CostCounter(Listener):
             self._ledger.warp_atomics[f"{space} atomic", instruction.dtype.name] += lanes.warps
         if kind == ATOMIC and space == "global":
             line.global_atomics += lanes.count
-            # A compiler adds up a warp's integers itself, if it can see that they all go to one address.
+            # If the compiler can see that all the lanes add integers to one address, it makes one atomic of them.
             merged = (
                 instruction.update == "add" and instruction.dtype.kind in "iu" and not event.positions.ndim
             )

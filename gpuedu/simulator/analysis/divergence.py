@@ -1,4 +1,4 @@
-"""Barriers and warp operations that some threads reach, and others do not."""
+"""Finds barriers and warp operations that some threads reach, and others do not."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -35,7 +35,8 @@ class Divergence(Listener):
         first, (blocks, threads) = arrivals[0], self._blocks.shape
         if first.lanes.mask is None and not any(turn.ndim for turn in first.turns):
             return
-        # In each block, the threads should all be with the first of those at its earliest barrier.
+        # In each block, take the first thread at the earliest barrier. All the others should be at that barrier
+        # too, and in the same iteration of each loop around it.
         undecided = np.ones(blocks, bool)
         for arrival in arrivals:
             here = arrival.lanes.flags
@@ -75,7 +76,7 @@ class Divergence(Listener):
 
     def met(self, operation: WarpOperation, masks: Values, here: Values, lanes: Lanes, faulty: bool) -> None:
         if faulty:
-            # There is one of these for each warp.
+            # Report one occurrence for each warp, at its first lane.
             _, firsts = np.unique(lanes.rows * 1024 + lanes.columns // WARP, return_index=True)
             describe = partial(self._of_warp, operation, masks, here, lanes, firsts)
             self._report(
@@ -116,7 +117,7 @@ def _threads(flags: np.ndarray) -> str:
 
 
 def of_grid_barrier(arrivals: Counter[Barrier], blocks: int) -> Finding | None:
-    """The fault, if the blocks that wait at grid-wide barriers are not all the blocks at one."""
+    """Return a finding unless all the blocks wait at the same grid-wide barrier."""
     barrier, together = next(iter(arrivals.items()))
     if together == blocks:
         return None

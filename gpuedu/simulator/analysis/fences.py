@@ -36,11 +36,11 @@ MOST_SEARCHED = 16  # after this many pairs in one call have no chain, longer ch
 _NEVER = 1 << 62
 
 Address = tuple[int, int]  # which memory, and a place in it
-Published = dict[Address, int]  # the first atomic on each address that comes after some access and a fence
+Published = dict[Address, int]  # for each address, the turn of the first atomic after an access and a fence
 
 
 class Event(NamedTuple):
-    """One thread's fence or atomic. `turn` numbers the atomics of the launch."""
+    """One thread's fence or atomic. For an atomic, `turn` is its position among all the atomics of the launch."""
 
     epoch: int
     thread: int
@@ -50,7 +50,7 @@ class Event(NamedTuple):
 
 
 def steering_atomics(executable: Executable) -> set[MemoryAccess]:
-    """The atomics whose result may reach a branch or an address, also by way of shared or local memory."""
+    """Return the atomics whose result may affect a branch or an address, even through shared or local memory."""
     program = executable.program
     decisive = [block.args[0] for block in program.blocks if len(block.targets) == 2]
     accesses = [step for step in program.instructions() if isinstance(step, MemoryAccess)]
@@ -83,7 +83,7 @@ class _Events:
         self.unsorted = []
 
     def own(self, thread: int, after: int, until: int = _NEVER) -> list[Event]:
-        """A thread's events in a stretch of time."""
+        """Return a thread's events whose epochs are later than `after`, and no later than `until`."""
         return _between(self._of_thread.get(thread, []), after, until)
 
     def of_block(self, thread: int, after: int, until: int = _NEVER) -> list[Event]:
@@ -104,7 +104,7 @@ def _between(events: list[Event], after: int, until: int) -> list[Event]:
 
 
 class Fences:
-    """A launch's fences and atomics."""
+    """Keeps a launch's fences and atomics, and searches them for the chain that this module describes."""
 
     def __init__(self, order: LaunchOrder, executable: Executable) -> None:
         self._order, self._steering = order, steering_atomics(executable)
@@ -125,7 +125,7 @@ class Fences:
     def ordered(
         self, stamps: np.ndarray, threads: np.ndarray, epoch: int, past_atomic: bool, reading: bool
     ) -> np.ndarray:
-        """Whether a chain leads from each past access to what a thread does in an epoch."""
+        """For each past access in `stamps`, whether a chain leads from it to its thread in `threads` at `epoch`."""
         self._fences.sort()
         self._atomics.sort()
         self._known.clear()
@@ -154,7 +154,7 @@ class Fences:
         return bool(order.ordered(stamp, np.array([second], np.int64), Instant(epoch, np.int64(0)))[0])
 
     def _before_next_barrier(self, events: _Events, thread: int, epoch: int) -> list[Event]:
-        """The events that are sure to follow a thread's epoch, up to its block's next barrier."""
+        """Return the events that are sure to come after a thread's epoch, and before its block's next barrier."""
         until = self._next_barrier(thread, epoch)
         mates = events.of_warp(thread, epoch, until)
         return events.own(thread, epoch, until) + [
@@ -192,7 +192,7 @@ class Fences:
         return _first(published, atomics)
 
     def _passed_on(self, published: Published, near: bool) -> Published:
-        """Add what is published by the threads that have acquired this, by those that acquire that, and so on."""
+        """Extend `published` along longer chains, in which a thread acquires the data and then releases it again."""
         everything, fresh = dict(published), list(published)
         while fresh:
             address = fresh.pop()
@@ -205,7 +205,10 @@ class Fences:
         return everything
 
     def _acquires(self, published: Published, thread: int, epoch: int, reading: bool, near: bool) -> bool:
-        """Whether a thread, by an epoch, follows an atomic that came after one of the `published` ones."""
+        """Whether the second half of the chain holds for a thread at an epoch.
+
+        That needs an atomic which comes after one of the `published` ones, on the same address.
+        """
         if not published:
             return False
         barriers = self._order.of(thread).barriers_of(thread)
@@ -231,7 +234,7 @@ class Fences:
 def _rows(
     epoch: int, threads: np.ndarray, flag: bool, places: np.ndarray | None, memory: int, turn: int
 ) -> Iterator[tuple[Any, ...]]:
-    """The fields of some events. This does no work until they are asked for."""
+    """Yield the fields of some `Event`s. It is a generator, so it does no work unless the events are needed."""
     addresses = repeat((0, 0)) if places is None else zip(repeat(memory), places.tolist())
     yield from zip(repeat(epoch), threads.tolist(), repeat(flag), addresses, count(turn, 1 if turn else 0))
 

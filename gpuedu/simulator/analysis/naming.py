@@ -1,4 +1,4 @@
-"""An access in the words of its source."""
+"""Names an access as the source does, such as `tile[2, 3]`, for a finding's message."""
 
 from dataclasses import dataclass
 
@@ -13,12 +13,15 @@ VERBS = {READ: "reads", WRITE: "writes", ATOMIC: "atomically updates"}
 
 @dataclass(frozen=True)
 class NamedAccess:
-    """One thread's access. `indices` and `lengths` begin with those of the arrays that `array` was cut from."""
+    """One thread's access.
+
+    If `array` is a view such as `row = matrix[i]`, then `indices` and `lengths` begin with those that made the view.
+    """
 
     array: str
     indices: tuple[int, ...]
     lengths: tuple[int, ...]
-    hidden: int  # how many of them those are
+    hidden: int  # how many of the indices made the view, and so are not shown
 
     @property
     def index(self) -> Index:
@@ -30,6 +33,7 @@ class NamedAccess:
 
 
 def named(event: Accessed, thread: int) -> NamedAccess:
+    """Return the array's name and the indices that one thread used in an access."""
     label, place = event.instruction.label, divmod(int(thread), event.lanes.shape[1])
     numbers = tuple(int(value_at(values, *place)) for values in event.axes)  # type: ignore[call-overload]
     hidden = max(event.instruction.axes - label.indices, 0)

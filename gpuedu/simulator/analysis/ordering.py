@@ -19,14 +19,14 @@ THREAD_BITS = (1 << EPOCH_SHIFT) - 1
 
 
 class Instant(NamedTuple):
-    """A point in time: an epoch, and that of the latest barrier, which may differ between the blocks of a batch."""
+    """A point in time: the current epoch, and the epoch of the latest barrier, which may differ between blocks."""
 
     epoch: int
     barrier: Values
 
 
 class BlockOrder:
-    """The barriers and the `syncwarp`s of one batch, whose first block has the place `first`."""
+    """The barriers and `syncwarp`s of one batch. `first` is the number of blocks that started before it."""
 
     def __init__(self, blocks: Blocks, first: int, epoch: int) -> None:
         self.first, self._numbers, self._geometry = first, blocks.numbers, blocks.launch.geometry
@@ -101,10 +101,10 @@ class BlockOrder:
 
 
 class LaunchOrder:
-    """The order within each batch of a launch."""
+    """Counts a launch's epochs, and keeps the `BlockOrder` of each of its batches."""
 
     def __init__(self) -> None:
-        self.epoch, self._blocks = 1, 0  # no stamp is 0
+        self.epoch, self._blocks = 1, 0  # epochs start at 1, so that a stamp of 0 can mean no access
         self._batches: list[BlockOrder] = []
 
     def next_epoch(self) -> int:

@@ -53,6 +53,8 @@ class Witnesses:
         before = self.latest[cells]
         self.latest[cells] = stamps
         latest = self.latest[cells]
+        # An access is crowded out if another of this call took its cell. An older access is displaced if a
+        # different thread now has its cell. Both kinds compete for the cell's place in `other`.
         crowded = latest != stamps
         displaced = ~crowded & (before != 0) & ((before ^ latest) & THREAD_BITS != 0)
         if crowded.any() or displaced.any():
@@ -64,7 +66,8 @@ class Witnesses:
             rivals = np.concatenate((earlier[earlier != 0], before[displaced], stamps[crowded]))
             apart = (rivals ^ latest[where]) & THREAD_BITS
             apart[order.ordered(rivals, latest[where] & THREAD_BITS, moment)] = 0
-            # Prefer another block to another warp, and that to another lane. The last assignment stays.
+            # Keep the rival that is furthest away: in another block, or else another warp, or else another lane.
+            # They are assigned in the opposite order, as the last assignment wins.
             near, far = apart >> WARP_SHIFT == 0, apart >> BLOCK_SHIFT != 0
             for chosen in (np.flatnonzero(near & (apart != 0))[::-1], ~near & ~far, far):
                 self.other[cells[where[chosen]]] = rivals[chosen]
@@ -73,9 +76,9 @@ class Witnesses:
 
 @dataclass(eq=False)
 class Shadow:
-    """The past accesses to one memory, in cells of `grain` bytes.
+    """The shadow memory of one `Memory`: its past accesses, in cells of `grain` bytes.
 
-    `storage` is the number of a storage in that memory.
+    `storage` is the number of a storage in that memory. It identifies the memory in a finding's key.
     """
 
     storage: int
@@ -84,7 +87,7 @@ class Shadow:
 
 
 class RaceHistory:
-    """What the batches of a launch have in common."""
+    """What is kept from one batch to the next, so that races between blocks of different batches are found."""
 
     def __init__(self, launch: Launch) -> None:
         self.order = LaunchOrder()
@@ -93,7 +96,7 @@ class RaceHistory:
 
 
 def _shadows(launch: Launch, memories: dict[int, Memory], space: str) -> Iterator[tuple[Memory, Shadow]]:
-    """A shadow for each memory in which the program could have a race."""
+    """Yield a `Shadow` for each memory in which the program could have a race. One that is only read has none."""
     executable, numbers = launch.executable, dict[Memory, list[int]]()
     for number, memory in memories.items():
         if memory.space == space:
@@ -123,6 +126,8 @@ Waiting = list[tuple[Instant, Accessed]]
 
 
 class Races(Listener):
+    """Collects one batch's accesses. It checks them at a barrier, at the batch's end, or when there are many."""
+
     def __init__(self, blocks: Blocks, report: Report, history: RaceHistory) -> None:
         self._blocks, self._report, self._history = blocks, report, history
         self._order = history.order.add(blocks)
@@ -218,7 +223,10 @@ class Races(Listener):
         return not any(self._races(Shadow(shadow.storage, shadow.grain), memory, waiting, one_block))
 
     def _entries(self, event: Accessed, grain: int, one_block: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The cells that an access touches, and the thread that touches each."""
+        """Return the cells that an access touches, and the thread that touches each.
+
+        With `one_block`, only the first block of the batch is included.
+        """
         lanes = event.lanes.first_row if one_block else event.lanes
         cells = lanes.pick(event.positions if one_block else event.memory.places(event.positions, event.unit))
         threads = lanes.pick(self._threads[:1] if one_block else self._threads)
@@ -303,7 +311,7 @@ class Races(Listener):
     def _side(
         self, grain: int, waiting: Waiting, cell: int, site: Site, kind: str, thread: int, epoch: int
     ) -> Side:
-        """One side of a race, with its event if that is among the waiting ones."""
+        """Return one of a race's two accesses. It has its event only if that is still among the `waiting` ones."""
         row, column = (thread >> BLOCK_SHIFT) - self._order.first, thread % (1 << BLOCK_SHIFT)
         for moment, event in waiting if 0 <= row < self._blocks.shape[0] else ():
             instruction, mask = event.instruction, event.lanes.mask

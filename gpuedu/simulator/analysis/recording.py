@@ -1,6 +1,7 @@
-"""Notes what a few blocks do, for pictures. It keeps only references to the executor's arrays, which is quick.
+"""Records what a few blocks do, for pictures.
 
-The notes become the details of a step when a picture asks for them.
+While the kernel runs, a note only keeps references to the executor's arrays, which is fast. The notes are turned into
+a `StepDetail` when a picture asks for one.
 """
 
 from bisect import bisect_left
@@ -21,11 +22,11 @@ from gpuedu.simulator.operations import Values
 from gpuedu.simulator.program import ATOMIC, Barrier, CodeBlock, Site, Storage, Variable
 
 MOST_LOCAL_ITEMS = 16  # a larger local array is not shown among a thread's variables
-MOST_FAULTS = 4096  # the occurrences of findings that are described, in one step
+MOST_FAULTS = 4096  # the most occurrences of findings that are described for one step
 
 
 class Allowance(NamedTuple):
-    """When a recording stops: after so many numbers kept, or so many of a block's steps."""
+    """The limits of a recording: how many numbers it may keep, and how many steps of one block."""
 
     numbers: int
     steps: int
@@ -41,12 +42,12 @@ class Assigned(NamedTuple):
 
 
 class Ran(NamedTuple):
-    lines: Sequence[Site | Barrier]  # of which only those before the first barrier have run
+    lines: Sequence[Site | Barrier]  # only the lines before the first barrier have run so far
     lanes: Lanes
 
 
 class End(NamedTuple):
-    """The end of a step: its number, its barrier if it has one, and how far the notes had come."""
+    """The end of a step: its number, its barrier if it has one, and how many `notes` had been made by then."""
 
     number: int
     barrier: Barrier | None
@@ -149,7 +150,10 @@ class Recording(Listener):
     # Reading the notes.
 
     def _items(self, storage: Storage, data: np.ndarray, flags: np.ndarray) -> tuple[np.ndarray, Values]:
-        """The items in each copy, and whether each is written. A struct's padding never is."""
+        """Return the items in each copy of a storage, and whether each has been written.
+
+        A struct counts as written if any of its bytes is, because nothing writes its padding.
+        """
         size = storage.dtype.itemsize
         shape = storage.shape or (self._launch.shared_bytes // size,)
         used = int(np.prod(shape)) * size
@@ -169,7 +173,7 @@ class Recording(Listener):
         )
 
     def details(self, row: int) -> list[StepDetail]:
-        """All that is known of a block's steps."""
+        """Return the details of each step of the block in `row`."""
         steps: list[StepDetail] = []
         held: dict[tuple[str, str], list[object]] = {}  # each variable's value in each thread
         ends, start = self.ends[row], 0
@@ -255,7 +259,7 @@ class Recording(Listener):
         return np.broadcast_to(values[row % len(values)] if values.ndim else values, self._threads)
 
     def _variables(self, held: dict[tuple[str, str], list[object]], end: End) -> dict[int, dict[str, object]]:
-        """Each thread's numbers in the kernel, and in the device functions that it waits inside."""
+        """Return each thread's variables at a step's end: the kernel's, and those of the calls that it is inside."""
         scopes = ("", *(end.barrier.scopes if end.barrier else ()))
         shown = {
             f"{scope}: {name}" if scope else name: own
@@ -281,7 +285,7 @@ class Recording(Listener):
 
 
 def _items_in(value: object, moved: np.dtype, item: np.dtype, is_field: bool) -> Sequence[object]:
-    """What an access moved, as a value for each item of its array. A wide one moves several."""
+    """Split the value of an access into the items of its array. A wide access, such as a float4, has several."""
     count, rest = divmod(moved.itemsize, max(item.itemsize, 1))
     if isinstance(value, np.generic) and count and not (rest or is_field) and (count > 1 or item.names):
         return list(np.frombuffer(value.tobytes(), item))

@@ -1,8 +1,8 @@
-"""Finds uses of undefined values: those shuffled from a lane that took no part, and variables with no value.
+"""Finds uses of undefined values: variables that were never assigned, and shuffles from a lane that took no part.
 
-To hold such a value is harmless, and common. It is a fault once it reaches memory, an address or a branch. So each
-register that may hold one gets a companion register. The companion is 0 if the value is defined, and otherwise the
-number of the instruction that made it undefined.
+It is harmless, and common, to hold such a value. It becomes a fault when it reaches memory, an address or a branch.
+So each register that may hold one gets a companion register, which is called its blame. The companion is 0 if the
+value is defined, and otherwise the number of the instruction that made it undefined.
 """
 
 from collections import defaultdict
@@ -60,6 +60,8 @@ def follow_undefined_values(program: KernelProgram) -> None:
 
 
 class _Follower(KernelBuilder):
+    """Rewrites a program so that it also computes the companion of each `doubtful` register."""
+
     def __init__(
         self, program: KernelProgram, causes: list[KernelInstruction], doubtful: set[Register]
     ) -> None:
@@ -77,7 +79,7 @@ class _Follower(KernelBuilder):
             for step in code:
                 self.site = step.site
                 self._follow(step)
-            block.lines = lines  # as `add` has noted its barriers a second time
+            block.lines = lines  # `add` has appended the barriers a second time, so restore the lines
             if len(block.targets) == 2:
                 assert block.site is not None
                 self.site = block.site
@@ -89,7 +91,7 @@ class _Follower(KernelBuilder):
             block.params += [self._blame[param] for param in block.params if param in self._blame]  # type: ignore[misc]
 
     def _of(self, *operands: Operand) -> Operand:
-        """The companion of a value that is made from some others."""
+        """Return the companion of a value that is computed from `operands`. It is undefined if any of them is."""
         found = [self._blame[each] for each in operands if isinstance(each, Register) and each in self._blame]
         while len(found) > 1:
             found.append(self.compute("maximum", INT32, found.pop(), found.pop()))
@@ -105,7 +107,7 @@ class _Follower(KernelBuilder):
             self._require(args[: 2 + 3 * step.axes], "an index")
             self._require(args[2 + 3 * step.axes :], "memory")
             self.add(step)
-        elif _is_shuffle(step):  # the companion travels with the values
+        elif _is_shuffle(step):  # shuffle the companion too, so that it follows its value to the other lane
             step.args, step.results = (*args, self._of(*args[2:])), (*results, Register(INT32))
             self._blame[step.results[-1]] = self.add(step)[-1]
             blame = self.compute(
@@ -119,7 +121,10 @@ class _Follower(KernelBuilder):
                 self._blame.update(dict.fromkeys(results if blame is not _DEFINED else (), blame))
 
     def _after(self, step: KernelInstruction) -> Operand:
-        """Return the companion of a result. The unchosen side of a select, or an integer times 0, may be undefined."""
+        """Return the companion of an instruction's result.
+
+        A select is defined if the side that it chooses is. An integer times 0, or `&` with 0, is always defined.
+        """
         args, op = step.args, step.op if isinstance(step, Compute) else ""
         if not any(isinstance(arg, Register) and arg in self._blame for arg in args):
             return _DEFINED

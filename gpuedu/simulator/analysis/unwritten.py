@@ -1,4 +1,4 @@
-"""Reads of memory that nothing has written. Each byte has a flag, in a `Memory` of the same shape."""
+"""Finds reads of memory that nothing has written. Each byte has a flag, which a write sets and a read tests."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from gpuedu.simulator.executor.state import Blocks
 from gpuedu.simulator.findings import Finding, Occurrences, Report, finding
 from gpuedu.simulator.program import READ, WRITE
 
-# The flags of an item of each size, when they are all set, as one number.
+# For each size of item, the number that its flags read as when they are all set.
 _SET = {
     size: np.frombuffer(b"\1" * size, "c16" if size == 16 else f"u{size}")[0] for size in (1, 2, 4, 8, 16)
 }
@@ -26,7 +26,11 @@ _REMEDIES = {
 
 
 class Unwritten(Listener):
-    """For as long as all the blocks, or all the threads, write alike, one copy of the flags serves them all."""
+    """Keeps the flags of one batch, in a second `Memory` beside each one that is checked.
+
+    Shared and local memory start with one copy of the flags. It is copied for each block, or for each thread, only
+    when they write to different places.
+    """
 
     def __init__(self, blocks: Blocks, report: Report) -> None:
         self._blocks, self._report = blocks, report

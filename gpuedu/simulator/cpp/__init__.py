@@ -1,10 +1,10 @@
-"""The front end for CUDA C++. clang compiles the source, unoptimized, and its LLVM is written out as a program.
+"""The front end for CUDA C++. clang compiles the source, unoptimized, and we translate its LLVM to a program.
 
     clang         runs the compiler, within limits of time and memory
     declarations  cuts preprocessed source into declarations, and tells device code from host code
-    units         compiles the device code with the headers in include/, and words the errors
+    units         compiles the device code with the headers in include/, and explains the errors
     llvm          reads the text that clang writes; `debug_info` has its C++ names and types
-    context       what is known while a kernel is read
+    context       the front end's state while it reads a kernel
     pointers      a pointer as an array and an index; `memory` and `accesses` read and write through one
     flow          follows a function's blocks, which `layout` orders; `joins` keeps its variables in registers
     instructions  what each LLVM instruction does; `intrinsics` has CUDA's own functions

@@ -1,4 +1,4 @@
-"""One access to memory through a pointer, with the indices by which it is checked and named."""
+"""Writes one memory access through a pointer. It finds the indices that are checked, and that findings show."""
 
 import math
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ from gpuedu.simulator.cpp.llvm import Unrunnable, not_covered
 from gpuedu.simulator.program import ATOMIC, READ, MemoryAccess, Operand, Spelling, Storage
 
 WIDEST = 16  # bytes in one access
-Located = tuple[Operand, list[Axis]]  # a byte offset, and the axes that lead on from it
+Located = tuple[Operand, list[Axis]]  # a byte offset, and the axes whose indices are added to it
 
 
 def access(
     code: CppContext, kind: str, place: CPointer, dtype: np.dtype, align: int, *values: Operand,
     update: str = "", volatile: bool = False, of_pointer: bool = False,
 ) -> Operand:  # fmt: skip
-    """A read, a write or an atomic. The source promises that the address is a multiple of `align`."""
+    """Add a read, a write or an atomic. The source promises that the address is a multiple of `align`."""
     place, size = pointers.in_memory(code, place), dtype.itemsize
     numbers, offset = sorted(place.among - {0}) or [0], place.offset
     storages = [code.storages[number] for number in numbers]
@@ -34,7 +34,7 @@ def access(
     if not update and dtype.kind in "iu" and leaf.kind in "iu" and leaf.itemsize == size:
         dtype = leaf  # so that pictures show an unsigned number as one
     starts = (code.known.alignments.get(number, WIDEST) for number in numbers)
-    is_sure = math.gcd(pointers.grain(place), *starts) % size == 0  # to be aligned
+    is_sure = math.gcd(pointers.grain(place), *starts) % size == 0  # whether it is certain to be aligned
     start, axes = (is_sure and _by_items(code, place, storages, size)) or _by_bytes(
         code, place, numbers, size
     )
@@ -68,7 +68,7 @@ def _field(place: CPointer, item: np.dtype, size: int) -> tuple[str, np.dtype]:
 
 
 def _by_items(code: CppContext, place: CPointer, storages: Sequence[Storage], size: int) -> Located | None:
-    """Where an access lies, if the source indexes the array by that array's own items."""
+    """Return an access's offset and axes, if the source indexes the array with its own item type; or else None."""
     item, shape = storages[0].dtype.itemsize, storages[0].shape
     own = [axis for axis in place.inner if axis[2] >= item]  # the others are inside an item
     count, extra = place.count, place.extra
@@ -94,7 +94,10 @@ def _by_items(code: CppContext, place: CPointer, storages: Sequence[Storage], si
 def _leading_axes(
     shape: tuple[int, ...], item: int, count: int, last: list[tuple[int, int]]
 ) -> list[Axis] | None:
-    """The first axes of a declared array, at its item `count`, if the `last` lengths and strides are its others."""
+    """Return the indices along the first axes of an array of `shape` that lead to its item number `count`.
+
+    `last` has the lengths and strides that its remaining axes must have. If they do not, the result is None.
+    """
     axes = [(length, item * math.prod(shape[k + 1 :])) for k, length in enumerate(shape)]
     lead, rest, found = len(shape) - len(last), count * item, list[Axis]()
     if lead < 0 or axes[lead:] != last:
@@ -106,7 +109,11 @@ def _leading_axes(
 
 
 def _by_bytes(code: CppContext, place: CPointer, numbers: Sequence[int], size: int) -> Located:
-    """Where any access lies. Its one axis only checks and names it: by its first item, or its first stray one."""
+    """Return the offset of any access, such as one through a cast pointer, and one axis to check it against.
+
+    The axis has a stride of 0, so it does not move the access. Its index is that of the first item that the access
+    touches, or of the first one that is out of bounds.
+    """
     sizes = {number: code.storages[number].dtype.itemsize for number in numbers}
     item = pointers.chosen(code, place.storage, numbers, lambda number: np.int64(sizes[number]))  # type: ignore[arg-type]
     length, distance = pointers.bound(code, place, "length"), pointers.in_units(code, place, 1)

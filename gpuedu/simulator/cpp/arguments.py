@@ -1,4 +1,4 @@
-"""A launch's arguments, checked against the kernel's parameters. A GPU checks nothing, and would misread them."""
+"""Checks a launch's arguments against the kernel's parameters. A GPU checks nothing, and would misread them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,10 @@ class CParameter(NamedTuple):
 
 
 class Passed(NamedTuple):
-    """An array, or None, for the pointer at some `offset` in an argument. The kernel sees items of `dtype` in it."""
+    """The array, or None, that is passed for one pointer.
+
+    `offset` is where the pointer lies in its argument, which may be a struct. The kernel sees items of `dtype`.
+    """
 
     name: str
     offset: int
@@ -46,7 +49,7 @@ class Packed(NamedTuple):
 
 
 def packed(kernel: str, parameters: Sequence[CParameter], args: Sequence[object]) -> list[Packed]:
-    """An array is anything with NumPy's `dtype`, `shape` and `strides`."""
+    """Check each argument, and convert it to bytes. An array is anything with `dtype`, `shape` and `strides`."""
     if len(args) != len(parameters):
         raise TypeError(
             f"{kernel}({', '.join(map(str, parameters))}) got {len(args)} arguments after the numbers of blocks and "
@@ -86,7 +89,7 @@ def _put(into: Packed, offset: int, parameter: CParameter, value: object) -> Non
 
 
 def _fields(parameter: CParameter, value: Any) -> Iterator[tuple[tuple[CParameter, int], Any]]:
-    """A struct's value is a tuple or a record. Its fields go by name if those all match, or else in order."""
+    """Pair a struct's fields with the parts of a tuple or a record: by name if all names match, or else in order."""
     name, kind = parameter
     members = {
         each.name: (CParameter(f"{name}.{each.name}", each.type), each.offset) for each in kind.members()
@@ -122,7 +125,7 @@ def _number(parameter: CParameter, value: Any) -> np.ndarray:
 
 
 def converted(name: str, dtype: np.dtype, values: object) -> np.ndarray:
-    """Values for an array that has its own memory. No fraction is dropped, and no integer wraps."""
+    """Convert values for a C array, which is copied and not pointed to. Refuse to drop a fraction or to wrap."""
     item, shape = dtype.base, dtype.shape
     given = np.asarray(values, item if item.names and not hasattr(values, "dtype") else None)
     if given.size != math.prod(shape) or (min(given.ndim, len(shape)) > 1 and given.shape != shape):
@@ -138,7 +141,7 @@ def converted(name: str, dtype: np.dtype, values: object) -> np.ndarray:
 
 
 def _require_plain_memory(parameter: CParameter, pointee: CType, array: Any) -> None:
-    """Refuse an array that is not what a pointer points to, whatever its items are."""
+    """Refuse an array that a pointer cannot stand for, such as one with gaps. Its dtype is checked elsewhere."""
     if not _is_array(array):
         raise TypeError(parameter.says(f"takes an array, and got {_described(array)}."))
     if pointee.item.pointee or any(member.type.item.pointee for member in pointee.item.members()):
@@ -161,7 +164,7 @@ def _require_plain_memory(parameter: CParameter, pointee: CType, array: Any) -> 
 
 
 def _items_of(parameter: CParameter, pointee: CType, array: Any) -> np.dtype:
-    """The dtype that a kernel sees through a pointer."""
+    """Check an array against a pointer's type, and return the dtype that the kernel sees through the pointer."""
     wanted = pointee.item.dtype
     if array is None:
         return wanted

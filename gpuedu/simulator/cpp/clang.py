@@ -1,4 +1,4 @@
-"""Running clang, which the `ziglang` package holds, within limits of time and memory."""
+"""Runs the clang of the `ziglang` package, within limits of time and memory."""
 
 import importlib.util
 import os
@@ -48,7 +48,7 @@ def to_llvm(source: str) -> Output:
 
 
 def _host() -> str:
-    """As with nvcc, the host decides how wide a `long` is."""
+    """Return the host's target triple. As with nvcc, it decides the size of a `long`."""
     return "x86_64-w64-windows-gnu" if os.name == "nt" else "x86_64-unknown-linux-gnu"
 
 
@@ -88,16 +88,15 @@ def _run(source: str, options: list[str], folder: Path, lists_headers: bool = Fa
 
 
 def _wait(process: subprocess.Popen[bytes], outputs: Sequence[Path]) -> int:
-    """The compiler's exit status, if it keeps within the limits."""
+    """Wait for the compiler, and return its exit status. Raise a `KernelError` if it passes a limit."""
     import psutil  # which a browser lacks
 
     deadline, memory = time.monotonic() + MOST_SECONDS, 0
     while True:
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.005)
-        with suppress(
-            psutil.Error, OSError
-        ):  # it has ended; or this is a sandbox, which watches memory itself
+        # This fails if the compiler has ended, and in the grader's sandbox, which watches memory itself.
+        with suppress(psutil.Error, OSError):
             memory = psutil.Process(process.pid).memory_info().rss
         passed = {
             f"{MOST_OUTPUT >> 20} MiB of text": sum(path.stat().st_size for path in outputs) > MOST_OUTPUT,

@@ -1,4 +1,4 @@
-"""From a C++ kernel and its arguments to a program, and the launch's numbers and arrays."""
+"""Compiles a C++ kernel for its arguments to a program, and collects the numbers and arrays of the launch."""
 
 import math
 import re
@@ -26,7 +26,7 @@ from gpuedu.simulator.tidying import tidied
 
 
 def first_value(module: LlvmModule, symbol: str) -> DeviceArray:
-    """New memory for a `__constant__` or `__device__` variable, with the value that the source gives it."""
+    """Return new memory for a `__constant__` or `__device__` variable, filled with its initial value."""
     own = module.variable(symbol)
     assert own.initial is not None
     dtype, shape = pointers.dtype_and_shape(
@@ -38,7 +38,7 @@ def first_value(module: LlvmModule, symbol: str) -> DeviceArray:
 
 
 class CppFunction(ForeignKernel):
-    """One kernel. `variables` has the memory of its source's variables, by symbol, for all its kernels."""
+    """One kernel. `variables` has the memory of the source's variables by symbol, and its kernels share that."""
 
     reworded = staticmethod(wording.reworded)
 
@@ -92,6 +92,7 @@ class CppFunction(ForeignKernel):
         return self._kept[tuple(key)], numbers, arrays
 
     def _compile(self, given: Sequence[Packed], kinds: Sequence[Any], names_variables: bool) -> Compiled:
+        """Read the kernel again and again, until a reading adds nothing to the `Knowledge` (see `context`)."""
         known = Knowledge([Storage("nullptr", "global", np.dtype(np.uint8), self.site, (0,))], grew=True)
         passed = [each for own in given for each in own.arrays if each.array is not None]
         for number, (each, (dtype, alignment)) in enumerate(zip(passed, kinds, strict=True), 1):
@@ -118,7 +119,7 @@ class CppFunction(ForeignKernel):
         return Compiled(program, range(1, len(passed) + 1), captured, (), (), True, False, ())
 
     def _read(self, code: LlvmReader, given: Sequence[Packed]) -> list[list[CodeBlock]]:
-        """The kernel's blocks, and then those of each function that calls itself."""
+        """Return the basic blocks of the kernel, and then those of each recursive function."""
 
         def parameter(dtype: Any) -> Register:
             code.blocks[0].params.append(register := Register(dtype))
@@ -168,7 +169,7 @@ class CppFunction(ForeignKernel):
 
 
 def _view(passed: Passed) -> np.ndarray:
-    """An array as the items that the kernel sees. It keeps its shape if it can, for the pictures."""
+    """Return an array as the items that the kernel sees. It keeps its shape if possible, for the pictures."""
     array, dtype = np.atleast_1d(passed.array), passed.dtype
     if array.dtype.itemsize == dtype.itemsize:
         return array.view(dtype)
@@ -177,7 +178,7 @@ def _view(passed: Passed) -> np.ndarray:
 
 
 def _retype_dynamic_arrays(code: LlvmReader) -> None:
-    """`extern __shared__ char bytes[]` is often used as one other type, and is then shown as that."""
+    """If `extern __shared__ char bytes[]` is only ever used as one other type, give the storage that type."""
     for number, (dtype, *others) in code.accessed.items():
         storage = code.storages[number]
         is_dynamic = storage.space == "shared" and storage.shape is None and number not in code.known.retyped
@@ -187,7 +188,7 @@ def _retype_dynamic_arrays(code: LlvmReader) -> None:
 
 
 def _name_shared_arrays(program: KernelProgram) -> None:
-    """Give each a name that no other array has."""
+    """Rename any shared array that has the name of another array, as findings and pictures go by names."""
     taken = {storage.name for storage in program.storages if storage.space == "global"}
     for storage in program.declared("shared").values():
         names = (

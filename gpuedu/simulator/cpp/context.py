@@ -1,7 +1,8 @@
-"""What is known while a kernel is read: its values, its arrays, and what earlier readings found out.
+"""The state of the front end while it reads a kernel: values, pointers, and what earlier readings found.
 
-Each reading assumes that a local variable can live in registers, and that a loop leaves a variable as it was.
-Where that proves false it notes so in `Knowledge`, and the kernel is read again. The last reading notes nothing new.
+A reading is one pass over the kernel's LLVM. It assumes that each local variable can be kept in registers, and that a
+loop does not change a variable. Where an assumption turns out to be false, that is noted in `Knowledge`, and the
+kernel is read again. The program comes from the first reading that notes nothing new.
 """
 
 from collections.abc import Hashable
@@ -20,20 +21,25 @@ ZERO = np.int64(0)
 
 @dataclass(eq=False)
 class Local:
-    """A variable of one call, or a temporary. It is in registers until it has the `number` of a storage."""
+    """A local variable of one call, or a temporary.
+
+    It is kept in registers at first. If it needs an address, it moves to the storage `number`.
+    """
 
     type: LlvmType
     name: str
-    dtype: np.dtype | None  # if the source declares it
+    dtype: np.dtype | None  # None unless the source declares it
     scope: str
     site: Site
     number: int | None = None
 
 
 class CPointer(NamedTuple):
-    """An address: `count` times `unit` bytes into an array, then `extra` bytes, then along each of the `inner` axes.
+    """A pointer, as an array and a distance into it.
 
-    `storage` is one of those `among`. `hint` is the type that is thought to lie there.
+    The distance in bytes is `count * unit + extra`, plus an index times a stride for each of the `inner` axes.
+    `storage` may be known only at run time, and `among` has the numbers that it can be. `hint` is the type that
+    probably lies at the address.
     """
 
     storage: Operand | Local
@@ -45,22 +51,24 @@ class CPointer(NamedTuple):
     hint: LlvmType | None = None
 
     def terms(self) -> tuple[int, list[tuple[Operand, int]]]:
-        """Its distance from the start of the array: some bytes, and each index that varies, with its stride."""
+        """Split the distance into a constant number of bytes, and each run-time index with its stride."""
         every = [(self.count, self.unit), *((index, stride) for index, _, stride in self.inner)]
         fixed = sum(int(index.item()) * stride for index, stride in every if isinstance(index, np.generic))
         return self.extra + fixed, [term for term in every if isinstance(term[0], Register)]
 
     @property
     def offset(self) -> int | None:
-        """That distance, if it is a constant."""
+        """The distance in bytes from the start of the array, or None if it is known only at run time."""
         fixed, varying = self.terms()
         return None if varying else fixed
 
 
 NULL = CPointer(np.int32(0), frozenset({0}), 1)
 Scalar = Operand | CPointer | str  # a string is a function's symbol
-CppValue = Scalar | dict[int, Scalar]  # a struct is those of its numbers that have a value, by offset
-Cell = tuple[Local, int] | str  # a number in a local variable, by offset; or the name of a value on its way
+CppValue = Scalar | dict[int, Scalar]  # a struct is a dict of its assigned numbers, by offset
+# A cell is one number of a local variable, given by its offset. A string names a value that passes to another basic
+# block: the result of a phi, or of a function.
+Cell = tuple[Local, int] | str
 
 
 class ArrayBounds(NamedTuple):
@@ -72,7 +80,7 @@ class ArrayBounds(NamedTuple):
 
 
 class PointerForm(NamedTuple):
-    """What the pointers that a variable may hold have in common."""
+    """What is known of a pointer that differs between paths: its possible storages, and its unit in bytes."""
 
     among: frozenset[int]
     unit: int
@@ -80,34 +88,38 @@ class PointerForm(NamedTuple):
 
 @dataclass(eq=False)
 class Knowledge:
-    """It only grows, so the readings come to an end. Storage 0 is what a null pointer points to."""
+    """What the readings so far have found. Facts are only added, so the readings must come to an end.
+
+    `grew` says that this reading added one. Storage 0 is an empty array, to which a null pointer points.
+    """
 
     storages: list[Storage]
     alignments: dict[int, int] = field(default_factory=dict)  # of the arguments' addresses, up to 16
     locals: dict[Hashable, Local] = field(default_factory=dict)
     variables: dict[str, int] = field(default_factory=dict)  # the storage of each symbol
     contents: dict[int, bytes] = field(default_factory=dict)  # of the storages that nothing can change
+    # For each loop, the cells that it changes, with the form of their values.
     carried: dict[Hashable, dict[Cell, "np.dtype | PointerForm | Scalar"]] = field(default_factory=dict)
     escaped: set[int] = field(default_factory=set)  # the storages whose address becomes a number
-    retyped: set[int] = field(default_factory=set)
+    retyped: set[int] = field(default_factory=set)  # the dynamic shared arrays that were given another dtype
     grew: bool = False
 
 
 class CppContext(KernelBuilder):
-    """`cells` has the value of each variable that is in registers and has one, on the path that is being read."""
+    """The builder for one reading. `cells` has the current value of each variable that is kept in registers."""
 
     def __init__(self, module: LlvmModule, known: Knowledge, site: Site, names_variables: bool) -> None:
         super().__init__(site)
         self.module, self.known, self.names_variables = module, known, names_variables
         self.storages = known.storages
         self.cells: dict[Cell, Scalar] = {}
-        self.bounds: dict[int, ArrayBounds] = {}  # of the arguments
+        self.bounds: dict[int, ArrayBounds] = {}  # of the array arguments, by their storages' numbers
         self.accessed: dict[int, set[np.dtype]] = {}
-        self.turns: list[Register] = []  # of the loops that are being read
-        self.scopes: list[str] = []  # the device functions that are being read
-        self.foldable: set[Register] = set()  # what would be a constant if the loops were unrolled
-        self.natural: set[Register] = set()  # what is never negative
-        self.word = ""  # the function of our headers that the source has called
+        self.turns: list[Register] = []  # the iteration number of each loop around the current instruction
+        self.scopes: list[str] = []  # the device functions around the current instruction
+        self.foldable: set[Register] = set()  # these would be constants if the loops were unrolled
+        self.natural: set[Register] = set()  # these are never negative
+        self.word = ""  # the CUDA function from our headers that is being read, such as "__shfl_sync"
 
     def compute(self, op: str, dtype: np.dtype, *args: Operand) -> Operand:
         made = super().compute(op, dtype, *args)
@@ -119,7 +131,10 @@ class CppContext(KernelBuilder):
         return isinstance(operand, np.generic) or (isinstance(operand, Register) and operand in self.foldable)
 
     def signed(self, operand: Operand, kind: str = "i") -> Operand:
-        """The same bits as a signed integer, or with the `kind` "u" as an unsigned one. LLVM's have no sign."""
+        """Return the same bits as a signed integer, or as an unsigned one if `kind` is "u".
+
+        An LLVM integer has no sign. Each operation says how to read it.
+        """
         if operand.dtype.kind not in "iu":
             return operand
         return self.convert(operand, np.dtype(f"{kind}{operand.dtype.itemsize}"))
@@ -147,7 +162,7 @@ def by_offset(value: CppValue) -> dict[int, Scalar]:
 
 
 def same(a: object, b: object) -> bool:
-    """Whether two values, or two forms, are sure to be equal."""
+    """Whether two values, or two forms (see `joins`), are certain to be equal at run time."""
     if isinstance(a, np.generic) and isinstance(b, np.generic):
         return a.tobytes() == b.tobytes()
     if isinstance(a, CPointer) and isinstance(b, CPointer):

@@ -1,4 +1,4 @@
-"""The C++ lines, names and types that clang writes beside the code."""
+"""Reads the debug information in clang's output, which has the C++ source's lines, names and types."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -24,14 +24,14 @@ class DebugInfo:
         return {key: value.strip('"') for key, value in _FIELD.findall(self._nodes.get(node, ""))}
 
     def members(self, node: str) -> list[str]:
-        """The nodes in a list."""
+        """Return the ids of the nodes that a list node holds."""
         return re.findall(r"!\d+|null", self._nodes.get(node, ""))
 
     def site(self, node: str) -> Site | None:
         return self._sites.get(int(self.fields(node).get("line", 0)))
 
     def full_name(self, node: str) -> str:
-        """A name with its namespaces. A variable that is inside a function has none, and gives an empty one."""
+        """Return a name with its namespaces, or "" for a variable that is inside a function."""
         own = self.fields(node)
         outer = self._nodes.get(own.get("scope", ""), "")
         if re.search("DISubprogram|DILexicalBlock", outer):
@@ -56,7 +56,7 @@ class CMember(NamedTuple):
 
 
 class CType:
-    """A type of the source. One with no fields is `void`."""
+    """A C++ type, made from the `fields` of its debug node. With no fields, it is `void`."""
 
     def __init__(self, debug: DebugInfo, fields: Mapping[str, str]) -> None:
         self._debug, self._fields = debug, fields
@@ -81,7 +81,7 @@ class CType:
 
     @property
     def item(self) -> "CType":
-        """The type of an array's items, however many axes it has. Any other type is its own."""
+        """The type of an array's items, however many axes it has. For any other type, the type itself."""
         return self.plain._base.item if self.plain._tag == "array_type" else self.plain
 
     @property

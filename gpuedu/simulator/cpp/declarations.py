@@ -1,6 +1,6 @@
-"""Cutting preprocessed source at the ends of its declarations, so that the host's can be left out.
+"""Splits preprocessed source into declarations, so that host code can be left out.
 
-Only brackets and a few keywords are looked at. What a declaration means is for clang to say.
+This is not a parser. It looks only at brackets and a few keywords, and leaves the meaning of the code to clang.
 """
 
 import re
@@ -18,7 +18,10 @@ _ATTRIBUTES = (
 
 
 class Declaration(NamedTuple):
-    """A stretch of the text. Its `head` is what comes before any body, without arguments and attributes."""
+    """One declaration, from `start` to `end` in the text.
+
+    Its `head` is the text before any body, without the parameters and the attributes.
+    """
 
     start: int
     end: int
@@ -30,7 +33,7 @@ class Declaration(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The name that it declares, if that is plain to see."""
+        """The name that it declares, as far as the head shows that."""
         before = re.split(r"[(=\[,]|(?<!:):(?!:)", self.head)[0]
         return next(reversed(re.findall(r"\w+", before)), "")
 
@@ -65,7 +68,7 @@ def declarations(text: str) -> list[Declaration]:
 def _inside(
     text: str, marks: Iterator[re.Match[str]], start: int, scope: str, in_type: bool
 ) -> tuple[list[Declaration], int]:
-    """The declarations up to the brace that closes a namespace or a type, and the place after that brace."""
+    """Return the declarations up to the brace that closes a namespace or a type, and the position after it."""
     found, depth, head, members = list[Declaration](), 0, None, list[Declaration]()
     for mark in marks:
         sign, end = mark[0], mark.end()
@@ -85,7 +88,7 @@ def _inside(
                 found, head = found + inner, None
             elif _is_function(head):
                 end = _skip(marks, text)
-                if not re.compile(r"\s*[,{]").match(text, end):  # those braces gave a member its first value
+                if not re.compile(r"\s*[,{]").match(text, end):  # if so, the braces initialized a member
                     found.append(_declaration(start, end, head, scope, in_type, has_body=True))
                     start, head = end, None
             elif re.search(r"\b(struct|class|union)\b", head) and not re.search(r"=|\benum\b", head):
@@ -102,7 +105,7 @@ def _inside(
 
 
 def _skip(marks: Iterator[re.Match[str]], text: str) -> int:
-    """The place after the brace that closes the one just read."""
+    """Pass the `marks` up to the brace that closes the one just read, and return the position after it."""
     depth = 1
     for mark in marks:
         depth += (mark[0] == "{") - (mark[0] == "}")

@@ -1,4 +1,4 @@
-"""Follows a function from one basic block to the next. A call is inlined, unless the function calls itself."""
+"""Reads a function's LLVM, one basic block after another. Each call is inlined, unless it is recursive."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -33,14 +33,19 @@ from gpuedu.simulator.cpp.llvm import (
 )
 from gpuedu.simulator.program import BOOL, INT64, CodeBlock, Operand, RecursiveCall, Register, Return, Site
 
-MOST_INSTRUCTIONS = 400_000  # that are read, with all the calls written out
+MOST_INSTRUCTIONS = 400_000  # in one reading, with all the calls inlined
 POSITIONS = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _RETURN = " return"  # a label that no block has
 
 
 @dataclass(eq=False)
 class Activation:
-    """One call of a function. `key` is the same in every reading. A `hidden` one's lines count as its caller's."""
+    """One inlined call of a function.
+
+    `key` identifies the call, and is the same in every reading. A `hidden` function is not in the user's source, so
+    its instructions belong to the caller's line. `arrivals` has the paths that lead to each block that is not read
+    yet.
+    """
 
     function: LlvmFunction
     outline: Outline
@@ -54,7 +59,10 @@ class Activation:
 
 
 class LlvmReader(CppContext):
-    """Reads a kernel once. `recursive` has the entry of each function that calls itself, and `end` ends a thread."""
+    """Makes one reading of a kernel.
+
+    `recursive` has the entry block of each recursive function. A thread ends when it jumps to the block `end`.
+    """
 
     def __init__(self, module: LlvmModule, known: Knowledge, site: Site, names_variables: bool) -> None:
         super().__init__(module, known, site, names_variables)
@@ -63,7 +71,7 @@ class LlvmReader(CppContext):
         self.end, self._read, self._in_recursion = CodeBlock(), 0, False
 
     def local(self, key: Hashable, kind: LlvmType, name: str = "", dtype: np.dtype | None = None) -> CPointer:
-        """The address of a variable of the function that is being read."""
+        """Return a pointer to a local variable of the current function."""
         scope = self.calls[-1].scope if self.calls else ""
         local = self.known.locals.setdefault(key, Local(kind, name, dtype, scope, self.site))
         for call in self.calls[-1:]:
@@ -109,7 +117,7 @@ class LlvmReader(CppContext):
     # Calls.
 
     def call(self, symbol: str, args: Sequence[CppValue], key: Hashable) -> CppValue | None:
-        """Write a function out. Gives None if no thread comes back from it."""
+        """Inline a call, and return its result. The result is None if no path returns from the function."""
         function, debug = self.module.function(symbol), self.module.debug
         site, word, scopes = self.site, self.word, self.scopes
         about = debug.fields(function.node)
@@ -123,7 +131,7 @@ class LlvmReader(CppContext):
             for param, arg in zip(function.params, args, strict=True):
                 call.values[str(param.value)] = self._copy(param, arg) if param.copied else arg
             self._blocks(call)
-        except Unrunnable as problem:  # it arose between two blocks, where no trap can stand
+        except Unrunnable as problem:  # raised between two blocks, where a `Trap` cannot be added
             raise KernelError(f"line {self.site.line}: {problem}\n    {self.site.source}") from None
         self.calls.pop()
         self.site, self.word, self.scopes = site, word, scopes
@@ -134,7 +142,7 @@ class LlvmReader(CppContext):
         return parts.get(-1, parts)
 
     def _copy(self, param: LlvmOperand, original: CppValue) -> CPointer:
-        """A struct that is passed by value."""
+        """Make the callee's own copy of a struct that is passed by value, and return a pointer to it."""
         assert param.copied is not None
         own, align = self._variable(str(param.value), param.copied), param.copied.align
         if isinstance(original, dict):
@@ -168,7 +176,7 @@ class LlvmReader(CppContext):
         return made
 
     def _call_again(self, symbol: str, kind: LlvmType, args: Sequence[CppValue]) -> CppValue:
-        """A function's own blocks share no register with their caller, so they are also given the arrays' bounds."""
+        """Add a recursive call. The callee has registers of its own, so the arrays' bounds are passed to it too."""
         numbers = [part for bounds in self.bounds.values() for part in bounds]
         for param, arg in zip(self.module.function(symbol).params, args, strict=True):
             own = memory.load(self, pointers.pointer(arg), param.copied, 1) if param.copied else arg
@@ -191,7 +199,7 @@ class LlvmReader(CppContext):
         return parts[0] if kind.is_scalar else parts
 
     def own_blocks(self, symbol: str) -> list[CodeBlock]:
-        """The blocks of a function that calls itself."""
+        """Read a recursive function, and return the basic blocks that a `RecursiveCall` runs."""
         entry, function = self.recursive[symbol], self.module.function(symbol)
         self.blocks, self.cells, self.end, self._in_recursion = [], {}, CodeBlock(), True
         self.enter(entry)
@@ -277,7 +285,7 @@ class LlvmReader(CppContext):
             case "unreachable":
                 raise Unrunnable("a thread has come to a place that the source says cannot be reached.")
             case _ if opcode in ARITHMETIC:
-                # A `for` loop's step is counted as a part of its turn.
+                # The costs count a `for` loop's increment with the iteration, and not as an operator.
                 counted = not call.label.startswith("for.inc") and (not call.hidden or opcode[0] == "f")
                 return arithmetic(self, instruction, args, counted)
             case "refuse":
@@ -287,7 +295,10 @@ class LlvmReader(CppContext):
         return None
 
     def _return(self, call: Activation, result: CppValue | None = None) -> None:
-        """The function's variables end. Its result travels as cells named by offset, or as -1 if it is no struct."""
+        """Drop the function's variables, and pass its result on to the caller in cells.
+
+        The cells of a struct are named for its offsets. Any other result is in the cell "-1".
+        """
         parts = {} if result is None else result if isinstance(result, dict) else {-1: result}
         kept = {cell: value for cell, value in self.cells.items() if cell[0] not in call.locals}
         call.arrivals[_RETURN].append(
@@ -295,7 +306,7 @@ class LlvmReader(CppContext):
         )
 
     def _declare(self, address: str) -> None:
-        """A variable has no value where it is declared, even if it had one in the last turn of a loop."""
+        """Forget a variable's value at its declaration, as that may be left from an earlier iteration of a loop."""
         call = self.calls[-1]
         place, about = call.values.get(address), self.module.debug.fields(call.function.declared[address])
         if isinstance(place, CPointer) and place.storage in call.locals and "arg" not in about:
@@ -317,7 +328,7 @@ class LlvmReader(CppContext):
         self._arrive(call, labels[-1] if instruction.opcode == "br" else labels[0], self.block)
 
     def _leave_if(self, call: Activation, condition: Operand, label: str, counted: bool) -> bool:
-        """Send the threads in which a condition holds to a block. Gives whether any others may be left."""
+        """Add a branch to the block `label` on a condition. Return False if it is certain to be taken."""
         if isinstance(condition, np.generic):
             if condition:
                 self._arrive(call, label, self.block)
@@ -333,6 +344,7 @@ class LlvmReader(CppContext):
         return True
 
     def _arrive(self, call: Activation, label: str, block: CodeBlock) -> None:
+        """Note that a path leads from `block` to `label`, with the current variables and the values of its phis."""
         cells = dict(self.cells)
         for phi in (each for each in call.outline.blocks[label] if each.opcode == "phi"):
             cells[phi.result] = self.value(phi.operands[phi.words.index(call.label)])  # type: ignore[assignment]

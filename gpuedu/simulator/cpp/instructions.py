@@ -1,4 +1,7 @@
-"""LLVM's arithmetic, comparisons and conversions. An integer keeps its sign until an operation needs the other."""
+"""LLVM's arithmetic, comparisons and conversions.
+
+An LLVM integer has no sign, but a register has one. It is converted only when an operation needs the other sign.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +14,7 @@ from gpuedu.simulator.cpp.llvm import LlvmInstruction
 from gpuedu.simulator.cpp.memory import zero
 from gpuedu.simulator.program import BOOL, Operand, Register
 
-# Each one's operation, and the sign that it needs: "i", "u" or either.
+# For each opcode, our operation and the sign that its operands need: "i", "u", or "" for either.
 _BINARY = {
     **{name: (name, "") for name in ("add", "sub", "mul", "and", "or", "xor")},
     **{f"f{name}": (name, "") for name in ("add", "sub", "mul")},
@@ -62,7 +65,7 @@ def arithmetic(
 
 
 def alike(code: CppContext, sign: str, *operands: Operand) -> list[Operand]:
-    """Some operands with one sign. If either will do, it is that of the first which is not a constant."""
+    """Convert integer operands to one `sign`. If that is "", they take the sign of the first that is not constant."""
     kind = sign or next((each for each in operands if isinstance(each, Register)), operands[0]).dtype.kind
     return [code.signed(each, kind) for each in operands]
 
@@ -70,9 +73,8 @@ def alike(code: CppContext, sign: str, *operands: Operand) -> list[Operand]:
 def _binary(code: CppContext, op: str, sign: str, a: Operand, b: Operand, counted: bool) -> Operand:
     a, b = alike(code, sign, a, b)
     name = "floor_remainder" if op == "fmod" else op
-    if (
-        sign and op != "rshift" and code.is_foldable(b)
-    ):  # a compiler shifts or multiplies in place of dividing
+    # A compiler turns a division by a constant into a shift or a multiplication, so the costs count it as that.
+    if sign and op != "rshift" and code.is_foldable(b):
         name = (
             "rshift" if isinstance(b, Register) or int(b.item()).bit_count() == 1 else f"{name} by a constant"
         )
@@ -124,7 +126,7 @@ def _compare_floats(code: CppContext, how: str, a: Operand, b: Operand) -> Opera
 
 
 def _part(instruction: LlvmInstruction, whole: dict[int, Any], *new: Any) -> CppValue:
-    """A field of a struct that is a value; or the struct with a `new` one."""
+    """LLVM's extractvalue, which returns a field of a struct, or its insertvalue, which sets one to `new`."""
     kind, start = instruction.type, 0
     for index in instruction.words:
         offset, kind = list(kind.parts())[int(index)]

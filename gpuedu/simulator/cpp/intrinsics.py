@@ -1,4 +1,8 @@
-"""The functions that have no body. include/device.h gives each a symbol such as "gpuedu.atomic.max.unsigned"."""
+"""CUDA's built-in functions, which have no body in the LLVM.
+
+include/device.h gives each one a symbol, such as "gpuedu.atomic.max.unsigned". Its second word picks a function in
+`_KINDS`, and the further words are that function's options.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -29,7 +33,7 @@ _FORMAT = re.compile(r"%([-+ #0]*(?:\d+|\*)?(?:\.(?:\d+|\*)?)?)(hh|h|ll|[lzjtL]|
 
 
 class BuiltinCall(NamedTuple):
-    """A call: the words of its symbol after the kind, its arguments, and the dtype of its result."""
+    """A call of a built-in function: the options in its symbol, its arguments, and the dtype of its result."""
 
     words: list[str]
     args: Sequence[Any]
@@ -104,7 +108,10 @@ def _warp(code: CppContext, use: BuiltinCall) -> Operand | None:
 
 
 def _shuffle(code: CppContext, use: BuiltinCall) -> Operand:
-    """The warp is cut into parts of `width` lanes. A lane whose source is past its own part keeps its own value."""
+    """Add a shuffle. The warp is split into groups of `width` lanes.
+
+    A lane whose source is beyond the end of its group keeps its own value.
+    """
     mode, (mask, value, which, width) = use.words[0], use.args
 
     def of(op: str, a: Operand, b: Operand) -> Operand:

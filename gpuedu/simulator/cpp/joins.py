@@ -1,4 +1,8 @@
-"""Where paths meet, a variable that differs between them becomes a parameter of the block that follows."""
+"""Merges the variables where paths meet, after a branch or at the head of a loop.
+
+A variable that differs between the paths becomes a parameter of the next basic block, like a phi in SSA form. Its
+*form* is what its values have in common, and decides which registers that needs.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,17 +15,18 @@ from gpuedu.simulator.cpp.context import Cell, CPointer, CppContext, Local, Poin
 from gpuedu.simulator.cpp.memory import blank
 from gpuedu.simulator.program import INT32, INT64, CodeBlock, Operand, Register
 
-Form = np.dtype | PointerForm | Scalar  # what a variable's values have in common; the value, if all are equal
+Form = np.dtype | PointerForm | Scalar
 
 
 class Branch(NamedTuple):
-    """A block that has no end yet, and the variables there."""
+    """A path that waits to meet others: its last basic block, which has no jump yet, and its variables."""
 
     block: CodeBlock
     cells: dict[Cell, Scalar]
 
 
 def form_of(code: CppContext, values: Sequence[Scalar]) -> Form:
+    """Return the form that fits all of `values`: a dtype, a `PointerForm`, or the one pointer that they all are."""
     first = values[0]
     if isinstance(first, Register | np.generic):
         return first.dtype
@@ -36,7 +41,7 @@ def form_of(code: CppContext, values: Sequence[Scalar]) -> Form:
 
 
 def instance(form: Form) -> tuple[Scalar, list[Register]]:
-    """A value of some form, and the new registers that it is made of."""
+    """Return a new value that has a given form, and the registers that it is made of."""
     if isinstance(form, np.dtype):
         return (register := Register(form)), [register]
     if not isinstance(form, PointerForm):
@@ -48,7 +53,7 @@ def instance(form: Form) -> tuple[Scalar, list[Register]]:
 
 
 def operands(code: CppContext, value: Scalar, form: Form) -> list[Operand]:
-    """What a value gives to the registers of `instance(form)`."""
+    """Return the operands that pass `value` to the registers of `instance(form)`."""
     if isinstance(form, np.dtype):
         return [code.bits_as(value, form)]  # type: ignore[arg-type]
     if not isinstance(form, PointerForm):
@@ -69,14 +74,14 @@ def arguments(
 
 
 def resume(code: CppContext, branch: Branch) -> None:
-    """Go on in a branch's own block."""
+    """Make a path's last basic block the current one, with that path's variables."""
     if branch.block not in code.entered:
         code.enter(branch.block)
     code.block, code.cells = branch
 
 
 def meet(code: CppContext, branches: Sequence[Branch]) -> None:
-    """Go on from where some branches meet."""
+    """Make some paths jump to one new basic block, and make that the current one."""
     if len(branches) == 1 and (branches[0].block is code.blocks[-1] or branches[0].block not in code.entered):
         return resume(code, branches[0])
     cells: dict[Cell, Scalar] = {}
@@ -115,12 +120,12 @@ def selected(code: CppContext, condition: Operand, yes: Scalar, no: Scalar) -> S
 
 
 class OpenLoop:
-    """A loop that is being read. Its head takes the variables that are known to change, and the number of the turn."""
+    """A loop that is being read. Its head has a parameter for each variable that changes, and for the iteration."""
 
     def __init__(self, code: CppContext, key: object, assigned: Sequence[object]) -> None:
         self._code, self._forms = code, code.known.carried.setdefault(key, {})
         before, forms = code.cells, self._forms
-        # The numbers that the loop stores to by name would be found anyway, but only by another reading.
+        # Assume now that the loop changes the variables that it assigns by name. That saves a reading.
         for local in (each.storage for each in assigned if isinstance(each, CPointer) and each.offset == 0):
             if isinstance(local, Local) and isinstance(
                 value := before.get((local, 0)), Register | np.generic
@@ -139,7 +144,10 @@ class OpenLoop:
         code.turns.append(turn)
 
     def close(self, ends: Sequence[Branch]) -> None:
-        """The branches that reach the end of a turn meet there, and go round together."""
+        """Join the paths that reach the end of an iteration, and jump back to the head.
+
+        If they change a variable in a way that the head does not allow for, ask for another reading.
+        """
         code, forms = self._code, self._forms
         turn = code.turns.pop()
         if not ends:

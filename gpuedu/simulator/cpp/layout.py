@@ -1,4 +1,7 @@
-"""A function's blocks in the order of the source, and its loops. Unoptimized, clang keeps that order and names them."""
+"""Finds the order of a function's basic blocks, and its loops.
+
+Without optimization, clang keeps the blocks in the order of the source, and gives them names such as "if.then".
+"""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -50,7 +53,7 @@ def _targets(code: list[LlvmInstruction]) -> list[str]:
 
 
 def _with_one_test_for_each_if(given: Blocks) -> Blocks:
-    """clang makes several branches of `if (a && b)`. Here they lead to one, so that it is counted once."""
+    """Rewrite `if (a && b)`, for which clang writes several branches, so that the costs count one branch."""
     blocks: Blocks = {}
     sources: dict[str, list[str]] = defaultdict(list)  # the blocks so far that lead to each one still to come
     for label, code in given.items():
@@ -73,7 +76,10 @@ def _with_one_test_for_each_if(given: Blocks) -> Blocks:
 
 
 def _join_tests(blocks: Blocks, tests: list[str], then: str, otherwise: str) -> None:
-    """Lead each way out of a condition through a block of its own, to one that takes the outcome and branches."""
+    """Make the `tests` of one condition all lead to a new block, which has the only branch to `then` or `otherwise`.
+
+    Each way out of a test gets an empty block, so that a phi in the new block can tell which way was taken.
+    """
     flag, test, site = number_type(BOOL), f"test of {then}", blocks[tests[0]][-1].site
     outcome = LlvmInstruction("phi", f"%{test}", flag)
     for name in tests:

@@ -36,7 +36,7 @@ _VALUE = re.compile(
 
 
 class Unrunnable(Exception):
-    """The source does something that the simulator, or a GPU, cannot. A thread that comes to it ends the launch."""
+    """The source does something that the simulator or a GPU cannot do. A thread that reaches it ends the launch."""
 
 
 def not_covered(what: str) -> Unrunnable:
@@ -88,13 +88,16 @@ class LlvmOperand(NamedTuple):
 
     type: LlvmType
     value: "str | np.generic | bytes | list[LlvmOperand] | LlvmInstruction | None"
-    copied: LlvmType | None = None  # of an argument that is a pointer to a struct which is passed by value
-    align: int = 1  # that an argument promises
+    copied: LlvmType | None = None  # the struct's type, if this points to a struct that is passed by value
+    align: int = 1  # the alignment that a pointer argument promises
 
 
 @dataclass(eq=False)
 class LlvmInstruction:
-    """`type` is that of the result, or what is allocated or indexed. `words` are flags, labels and indices."""
+    """One instruction.
+
+    `type` is the result's type, or the type that is allocated or indexed. `words` has its flags, labels and indices.
+    """
 
     opcode: str
     result: str = ""
@@ -102,12 +105,12 @@ class LlvmInstruction:
     operands: list[LlvmOperand] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     align: int = 1
-    site: Site | None = None  # None in our headers
+    site: Site | None = None  # None for an instruction from our headers
 
 
 @dataclass(eq=False)
 class LlvmFunction:
-    """`declared` has the debug node of each variable, by the name of its address."""
+    """A function. `declared` has the debug node of each variable, by the LLVM name of the variable's address."""
 
     node: str
     gives: LlvmType
@@ -125,7 +128,7 @@ class LlvmGlobal(NamedTuple):
 
 
 class LlvmModule:
-    """`sites` says where each line of the compiled text came from, unless that is one of our headers."""
+    """The text that clang wrote. `sites` maps each line that it compiled to the user's line, if it has one."""
 
     def __init__(self, text: str, sites: Mapping[int, Site]) -> None:
         self.debug = DebugInfo(dict(re.findall(r"^(!\d+) = (.*)", text, re.M)), sites)
@@ -229,13 +232,13 @@ class LlvmModule:
 
 
 def _attached(line: str) -> str | None:
-    """The debug node of an instruction, a function or a variable."""
+    """Return the id of the debug node on a line that holds an instruction, a function or a variable."""
     found = re.search(r" !dbg (!\d+)", line)
     return found[1] if found else None
 
 
 class Tokens:
-    """One line. Each method takes what it is named for, and passes over the attributes before that."""
+    """A parser for one line. Each method reads what it is named for, and skips any attributes before that."""
 
     def __init__(self, module: LlvmModule, text: str) -> None:
         self._module, self._tokens, self._at = module, [*_TOKEN.findall(text), "", ""], 0
@@ -246,7 +249,7 @@ class Tokens:
         return self._tokens[self._at + ahead]
 
     def take(self, count: int = 1) -> str:
-        """Pass some tokens, and give the last of them."""
+        """Consume `count` tokens, and return the last of them."""
         self._at += count
         return self._tokens[self._at - 1]
 

@@ -1,4 +1,4 @@
-"""Reading, writing and copying through a pointer: in registers if it points to a variable there, or else in memory."""
+"""Reads, writes and copies through a pointer. A variable that is kept in registers needs no memory access."""
 
 import math
 from typing import NamedTuple
@@ -21,14 +21,14 @@ from gpuedu.simulator.program import (
     Variable,
 )
 
-MOST_IN_REGISTERS = 512  # bytes of a variable, and of a copy that is written out piece by piece
-_WIDE, _FLOAT64 = np.dtype(np.complex128), np.dtype(np.float64)  # the widest access moves a complex number
+MOST_IN_REGISTERS = 512  # the most bytes of a variable in registers, and of a copy that needs no loop
+_WIDE, _FLOAT64 = np.dtype(np.complex128), np.dtype(np.float64)  # a 16-byte access moves a complex128
 
 # Variables in registers.
 
 
 def _cell(place: CPointer, size: int) -> tuple[Local, int] | None:
-    """The register that a pointer names, if it names exactly one."""
+    """Return the cell that a pointer points to. None if it points to memory, or not to exactly one number."""
     local, offset = place.storage, place.offset
     if isinstance(local, Local) and local.number is None and offset is not None:
         leaf = local.type.leaves.get(offset)
@@ -54,7 +54,7 @@ def cell_name(local: Local, offset: int) -> tuple[str, np.dtype]:
 
 
 def blank(code: CppContext, cell: tuple[Local, int]) -> Scalar:
-    """The value of a variable that was given none."""
+    """Return the value of a variable that has not been assigned. A use of it becomes a finding."""
     name, dtype = cell_name(*cell)
     number = code.add(Undefined(code.site, (), (Register(dtype),), name))[0] if name else scalar(0, dtype)
     return NULL._replace(count=code.index(number)) if cell[0].type.leaves[cell[1]] is POINTER else number
@@ -117,7 +117,7 @@ def _at(place: CPointer, offset: int) -> CPointer:
 
 
 class _Piece(NamedTuple):
-    """One access of those that move a struct or an array, and the numbers in it by their offsets from its own."""
+    """One of the accesses that move a struct or an array. `numbers` has its contents, by offsets within it."""
 
     offset: int
     size: int
@@ -125,6 +125,7 @@ class _Piece(NamedTuple):
 
 
 def _pieces(code: CppContext, place: CPointer, kind: LlvmType, align: int) -> list[_Piece]:
+    """Split a struct or an array into the widest accesses that its alignment allows, as a compiler does."""
     storages = [code.storages[number] for number in place.among - {0}]
     if all(each.space == "local" for each in storages) or place.among <= code.known.contents.keys():
         return [_Piece(offset, leaf.size, {0: leaf}) for offset, leaf in kind.leaves.items()]
@@ -142,7 +143,7 @@ def _pieces(code: CppContext, place: CPointer, kind: LlvmType, align: int) -> li
         )
     if (item := storages[0].dtype).itemsize != kind.size:
         return found
-    # LLVM spells some padding out as bytes. Nothing has written those, so they are not read.
+    # LLVM's type has some of the padding as fields of bytes. Nothing has written those, so they are not read.
     used = {leaf.offset + k for leaf in leaves(item) for k in range(leaf.dtype.itemsize)}
     return [each for each in found if not used.isdisjoint(range(each.offset, each.offset + each.size))]
 
@@ -166,7 +167,7 @@ def _read_parts(code: CppContext, place: CPointer, kind: LlvmType, align: int) -
 def _write_parts(
     code: CppContext, place: CPointer, kind: LlvmType, parts: dict[int, Scalar], align: int
 ) -> None:
-    """A number with no value is written to memory as 0, as copying it does no harm."""
+    """Write a struct or an array. An unassigned number is written to memory as 0, as copying one is not a bug."""
     for offset, size, group in _pieces(code, place, kind, align):
         at, cell = _at(place, offset), _cell(_at(place, offset), size)
         if len(group) > 1:
@@ -208,7 +209,7 @@ def _packed(code: CppContext, parts: dict[int, Operand], size: int) -> Operand:
 
 
 def _type_of(size: int, align: int, *places: CPointer) -> LlvmType:
-    """What some bytes that are copied or filled are made of. A variable in registers knows best."""
+    """Choose a type for the bytes of a memcpy or a memset. If a variable in registers is involved, use its type."""
     for place in places:
         if (
             isinstance(local := place.storage, Local)

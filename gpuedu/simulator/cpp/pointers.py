@@ -9,7 +9,7 @@ from gpuedu.simulator.cpp.context import NULL, ZERO, ArrayBounds, CPointer, CppC
 from gpuedu.simulator.cpp.llvm import LlvmOperand, LlvmType, not_covered
 from gpuedu.simulator.program import BOOL, INT32, INT64, Operand, Storage
 
-SPAN = 40  # as a number, a pointer has its storage in the bits above this many
+SPAN = 40  # an encoded pointer has its offset in this many bits, and its storage's number above them
 
 
 def pointer(value: object) -> CPointer:
@@ -25,7 +25,7 @@ def start_of(code: CppContext, number: int, hint: LlvmType | None = None) -> CPo
 
 
 def in_units(code: CppContext, place: CPointer, unit: int) -> Operand:
-    """A pointer's distance from the start of its array. `unit` must divide its `grain`."""
+    """Return a pointer's distance from the start of its array, in units of `unit` bytes, which must divide `grain`."""
     total: Operand = ZERO
     fixed, varying = place.terms()
     for index, stride in varying:
@@ -34,7 +34,7 @@ def in_units(code: CppContext, place: CPointer, unit: int) -> Operand:
 
 
 def grain(place: CPointer) -> int:
-    """A number of bytes that always divides a pointer's distance from the start of its array; 0 if any does."""
+    """Return the largest number of bytes that is known to divide a pointer's distance, or 0 if the distance is 0."""
     fixed, varying = place.terms()
     return math.gcd(fixed, *(stride for _, stride in varying))
 
@@ -65,7 +65,7 @@ def element(code: CppContext, place: CPointer, kind: LlvmType, indices: list[Ope
 
 
 def dtype_and_shape(kind: LlvmType, declared: np.dtype | None) -> tuple[np.dtype, tuple[int, ...]]:
-    """A variable as an array. What the source does not declare has the type that LLVM gives it."""
+    """Return the dtype and the shape of a variable as an array. Without a `declared` type, use LLVM's."""
     if declared is not None and declared.itemsize == kind.size:
         return declared.base, declared.shape or (1,)
     shape: tuple[int, ...] = ()
@@ -75,7 +75,7 @@ def dtype_and_shape(kind: LlvmType, declared: np.dtype | None) -> tuple[np.dtype
 
 
 def in_memory(code: CppContext, place: CPointer) -> CPointer:
-    """The same pointer, into a storage. A local variable that was in registers moves to local memory."""
+    """Return a pointer that points into a storage. If its variable was in registers, move that to local memory."""
     if not isinstance(local := place.storage, Local):
         return place
     if local.number is None:
@@ -107,7 +107,7 @@ def variable(code: CppContext, symbol: str) -> CPointer:
 
 
 def plain_name(symbol: str) -> str:
-    """The last name in a mangled symbol: a length and then that many letters."""
+    """Return the last name in a mangled C++ symbol, in which each name follows its length, as in `_Z5total`."""
     name = rest = symbol.strip('@"')
     rest = rest.removeprefix("_Z").lstrip("NKL") if rest.startswith("_Z") else ""
     while digits := rest[: len(rest) - len(rest.lstrip("0123456789"))]:
@@ -116,7 +116,7 @@ def plain_name(symbol: str) -> str:
 
 
 def bytes_of(constant: LlvmOperand) -> bytes:
-    """The bytes of a variable's first value."""
+    """Return the bytes of a variable's initial value."""
     kind, value = constant.type, constant.value
     if isinstance(value, bytes | np.generic):
         return value if isinstance(value, bytes) and not isinstance(value, np.generic) else value.tobytes()
@@ -145,7 +145,7 @@ def bounds_of(code: CppContext, number: int) -> ArrayBounds:
 
 
 def chosen(code: CppContext, storage: Operand, among: Iterable[int], of: Callable[[int], Operand]) -> Operand:
-    """`of(storage)`, where the storage may be known only when the kernel runs."""
+    """Return `of(storage)`. If the storage is known only at run time, select the result from all those `among`."""
     first, *others = sorted(among)
     found = of(first)
     for number in others:
@@ -161,7 +161,7 @@ def bound(code: CppContext, place: CPointer, part: str) -> Operand:
 
 
 def address(code: CppContext, value: Scalar) -> Operand:
-    """A number by which pointers can be compared. Two arguments that are one array have the same."""
+    """Return a number by which pointers can be compared. An array that is passed twice gets the same number."""
     if isinstance(value, str):
         return np.int64(list(code.module.function_texts).index(value) + 1)
     place = pointer(value)
@@ -173,7 +173,7 @@ def address(code: CppContext, value: Scalar) -> Operand:
 
 
 def encoded(code: CppContext, value: Scalar) -> Operand:
-    """A pointer as 64 bits, from which `decoded` gets its array back."""
+    """Return a pointer as 64 bits that can be stored in memory. `decoded` recovers its array from them."""
     place = in_memory(code, pointer(value))
     if not place.among <= code.known.escaped:
         code.known.escaped |= place.among

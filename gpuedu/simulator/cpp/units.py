@@ -1,7 +1,8 @@
-"""A file's device code, and the LLVM that clang makes of it.
+"""A translation unit: one source's device code, and the LLVM that clang makes of it.
 
-Host code is blanked out, and so is each declaration that does not compile. That is an error only if a kernel is lost
-by it. clang reads our headers and then the device code, as one text, and `sites` says where each line came from.
+Host code is replaced by spaces, and so is each declaration that does not compile. Such a declaration is reported as
+an error only if a kernel needs it. clang reads our headers and then the device code as one text, and `_sites` says
+where in the user's files each line came from.
 """
 
 import codecs
@@ -20,9 +21,10 @@ from gpuedu.simulator.cpp.llvm import LlvmModule
 from gpuedu.simulator.findings import Finding, finding
 from gpuedu.simulator.program import Site
 
-MOST_SHOWN = 5  # errors
+MOST_SHOWN = 5  # the most errors in one message
 WANTED = "gpuedu_wanted"  # a function that names a kernel, so that clang instantiates it
-# The headers that are read only if the source mentions them: ours, what shows the need, and NVIDIA's.
+# Our headers that are read only if the source needs them. Each has a pattern that shows the need, and the names of
+# NVIDIA's headers that take its place on a GPU.
 _OPTIONAL = {
     "cuda_fp16.h": (r"cuda_[bf]\w16\.h|mma\.h|__half|2half|bfloat16", "cuda_fp16.h cuda_bf16.h"),
     "cooperative_groups.h": (
@@ -113,7 +115,10 @@ class Unit:
         self._text = "".join([*parts, self._text[at:]])
 
     def _compile(self) -> LlvmModule:
-        """Leave out what has errors, until the rest compiles."""
+        """Compile the device code.
+
+        Leave out each declaration that has errors, and try again until the rest compiles.
+        """
         starts = [declaration.start for declaration in self.declarations]
         while isinstance(made := self._attempt(""), list):
             blamed: dict[Declaration, list[Finding]] = {}
@@ -127,7 +132,7 @@ class Unit:
         return made
 
     def _require_nothing_missed(self) -> None:
-        """Raise the errors that remove a kernel, or that could silently change one."""
+        """Raise the errors of any declaration whose absence loses a kernel, or could silently change one."""
         words, fatal, kernels = set(re.findall(r"\w+", self._text)), [], self.kernel_names
         for each, errors in self._left_out.items():
             is_a_mistake = all(error.kind == "compile" for error in errors)
@@ -142,6 +147,7 @@ class Unit:
             raise _error(fatal)
 
     def _attempt(self, ending: str) -> LlvmModule | list[Fault]:
+        """Compile the device code with `ending` after it. Return the module, or else clang's errors."""
         # To clang it is an error if no loop follows this pragma, and to nvcc it is not.
         text = _blanked(r"(?m)^#pragma (no)?unroll.*", self._text)
         made, skipped = clang.to_llvm(f"{self._headers}{text}\n{ending}"), self._headers.count("\n")
@@ -153,7 +159,7 @@ class Unit:
             place = self._starts[row] + int(column) - 1 if row >= 0 else -1
             if kind == "error":
                 faults.append(Fault(place, message))
-            elif faults and faults[-1].place < 0:  # an error in our headers is that of the line using them
+            elif faults and faults[-1].place < 0:  # blame the user's line for an error in our headers
                 faults[-1] = Fault(place, faults[-1].message)
         if not faults:
             raise KernelError(f"The compiler failed: {made.errors[:500]}")
@@ -189,7 +195,7 @@ class Unit:
         return {each.scope + each.name: errors for each, errors in self._left_out.items() if each.is_kernel}
 
     def kernel(self, name: str) -> tuple[LlvmModule, str]:
-        """A module that has a kernel, such as "total<float, 256>", and the kernel's symbol there."""
+        """Return a module that has the kernel `name`, such as "total<float, 256>", and the kernel's symbol in it."""
         stem = name.partition("<")[0].strip()
         if stem in self.lost_names:
             raise _error(self.lost_names[stem])
@@ -206,7 +212,7 @@ class Unit:
         )
 
     def for_nvrtc(self) -> str:
-        """The device code as NVIDIA's compiler takes it, with the lines of the source."""
+        """Return the device code for NVIDIA's compiler, with `#line` directives that point at the user's source."""
         includes = [f"#include <{name}>" for ours in self._optional for name in _OPTIONAL[ours][1].split()]
         lines = (
             f'#line {site.line} "{ascii(Path(site.file).name)[1:-1]}"\n{line}'
@@ -228,13 +234,13 @@ class Unit:
 
 
 def decoded_source(data: bytes) -> str:
-    """A file's text, however an editor saved it. Only comments and strings can hold a byte that is not understood."""
+    """Decode a file in UTF-8 or UTF-16. Any other byte is replaced, which affects only comments and strings."""
     encoding = "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     return re.sub(r"\r\n?", "\n", data.decode(encoding, "replace"))
 
 
 def _not_covered(message: str, line: str) -> str:
-    """The part of CUDA that an error is about, if it is one that our headers leave out."""
+    """Return the part of CUDA that an error is about, if our headers leave that part out; or else ""."""
     if found := _NOT_COVERED.search(message):
         return found["what"] or found["member"] or found[1]
     return "inline PTX" if re.search(r"\basm\b", line) else "a launch by a kernel" if "<<<" in line else ""
@@ -250,7 +256,7 @@ def _header(name: str) -> str:
 
 
 def _remember(file: str, text: str) -> None:
-    """Keep a source's lines where findings look for them, as they were when it was compiled."""
+    """Put a source in `linecache`, so that findings quote its lines as they were when it was compiled."""
     linecache.cache[file] = (len(text), None, [f"{line}\n" for line in text.split("\n")], file)
 
 

@@ -1,4 +1,4 @@
-"""Findings in C++'s words. The analyses know no language, and their advice is spelled for numba.cuda."""
+"""Rewrites a finding's text for C++. The analyses write their advice with numba.cuda's names and syntax."""
 
 import re
 
