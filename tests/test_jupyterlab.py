@@ -197,7 +197,7 @@ def test_a_slow_launch_shows_its_progress_and_leaves_nothing(page, server):
     folder, address = server
     write_notebook(
         folder / "slow.ipynb",
-        "from gpuedu.simulator.limits import Progress\n"
+        "from gpuedu.simulator.progress import Progress\n"
         "progress = Progress('k', 9, iter([0, 4]).__next__)\nprogress.show(4)\n"
         "input()\nprogress.close()\nprint('The end.')",
     )

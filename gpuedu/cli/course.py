@@ -55,7 +55,7 @@ def start(
 ) -> None:
     """Copy the course to a folder, or update the copy, and open it in JupyterLab. Your work is never replaced."""
     from gpuedu.course.folder import MARKER, Course, builtin
-    from gpuedu.course.sharing.handout import course_folder, hand_out
+    from gpuedu.course.sharing.copies import course_folder, hand_out
 
     with plain_errors():
         source = Course(course) if course else None

@@ -1,11 +1,7 @@
 """The limits on a launch: what a GPU would refuse, and what would take too long to simulate."""
 
 import math
-import sys
-from collections.abc import Callable
-from typing import Any
 
-from gpuedu.display import in_notebook
 from gpuedu.errors import KernelError
 from gpuedu.simulator.executor.grid import RESIDENT_THREADS
 from gpuedu.simulator.executor.memory import size_of
@@ -98,36 +94,3 @@ def too_big(geometry: Geometry, blocks: int) -> TooBig:
         f"Up to {blocks:,} blocks ({blocks * threads:,} threads) would do, and a kernel's bugs nearly always show in "
         "two or three. ge.estimate gives the time of a launch of any size."
     )
-
-
-class Progress:
-    """A line of progress that appears once a launch has taken three seconds, and is erased at its end.
-
-    It is printed to stderr, except in a notebook, where an erased line of stderr would leave a red band.
-    """
-
-    def __init__(self, name: str, blocks: int, clock: Callable[[], float]) -> None:
-        self._name, self._blocks, self._clock = name, blocks, clock
-        self._start = clock()
-        self._next = self._start + 3
-        self._width = 0
-        self._output: Any = None
-
-    def show(self, done: int) -> None:
-        if (time := self._clock()) >= self._next:
-            self._next = time + 0.5
-            block = min(done + 1, self._blocks)
-            text = f"Simulating {self._name}: block {block:,} of {self._blocks:,}, {time - self._start:.0f} s"
-            if in_notebook():
-                display = sys.modules["IPython"].display.display
-                self._output = self._output or display({}, raw=True, display_id=True)
-                self._output.update({"text/plain": text}, raw=True)
-                return
-            self._width = len(text)
-            print(f"\r{text}", end="", file=sys.stderr, flush=True)
-
-    def close(self) -> None:
-        if self._output:
-            self._output.update({}, raw=True)
-        if self._width:
-            print(f"\r{' ' * self._width}\r", end="", file=sys.stderr, flush=True)

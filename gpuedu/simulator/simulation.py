@@ -23,6 +23,7 @@ from gpuedu.simulator.executor.loops import MOST_WORK
 from gpuedu.simulator.executor.state import Blocks, Halted, Launch
 from gpuedu.simulator.findings import Finding, Findings, Occurrences, finding
 from gpuedu.simulator.program import Barrier
+from gpuedu.simulator.progress import Progress
 
 _ENDLESS = (
     "On a GPU an endless loop hangs the device. Check that each turn brings the loop's condition nearer to being "
@@ -51,7 +52,7 @@ class Simulation:
         self._recorded, self._room, self._blocks = recorded, room, len(order)
 
     def run(self) -> "Simulation":
-        progress = limits.Progress(self.launch.executable.program.name, self._blocks, time.monotonic)
+        progress = Progress(self.launch.executable.program.name, self._blocks, time.monotonic)
         self.launch.on_progress = lambda: progress.show(self.grid.done)
         try:
             self.grid.run()

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from gpuedu.course.folder import builtin
-from gpuedu.course.sharing.handout import hand_out
+from gpuedu.course.sharing.copies import hand_out
 from tests import test_jupyterlab
 from tests.tools import browser_page, missing
 

@@ -9,7 +9,8 @@ import gpuedu as ge
 from gpuedu import cuda, simulator
 from gpuedu.engines import vocabulary
 from gpuedu.engines.sim.words import WORDS
-from gpuedu.simulator import limits, simulation
+from gpuedu.simulator import simulation
+from gpuedu.simulator.progress import Progress
 from tests.simulator import corpus
 
 N = 8
@@ -110,7 +111,7 @@ def test_too_much_work_is_refused_with_a_size_and_changes_nothing(monkeypatch):
 
 
 def test_progress_shows_only_once_a_launch_is_slow(capsys):
-    progress = limits.Progress("k", 9, iter([0, 1, 4, 5]).__next__)
+    progress = Progress("k", 9, iter([0, 1, 4, 5]).__next__)
     for done in (0, 4, 9):
         progress.show(done)
     assert capsys.readouterr().err == "\rSimulating k: block 5 of 9, 4 s\rSimulating k: block 9 of 9, 5 s"

@@ -13,7 +13,7 @@ from pathlib import Path
 from gpuedu.course import files
 from gpuedu.course.folder import Course, builtin
 from gpuedu.course.judging.model import CourseError
-from gpuedu.course.sharing import handout
+from gpuedu.course.sharing import copies
 
 _GLIBC = [f"manylinux_2_{minor}_x86_64" for minor in range(5, 29)]
 # What uv calls each system, and the tags of the wheels that run there.
@@ -60,7 +60,7 @@ def write_pack(
     with files.new_folder(target) as draft:
         wheels = draft / "wheels"
         if course.root != builtin().root:  # gpuedu's own course is inside its wheel
-            handout.hand_out(course, draft / "course")
+            copies.hand_out(course, draft / "course")
         run_module(
             "gpuedu's wheel cannot be made",
             "pip",
