@@ -28,28 +28,36 @@ from gpuedu.operators.compiler.values import (
     require_usable,
 )
 
-_BINARY: dict[str, np.ufunc] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "truediv": np.divide,
-    "floordiv": np.floor_divide,
-    "mod": np.remainder,
-    "divmod": np.divmod,
-    "pow": np.power,
-    "lshift": np.left_shift,
-    "rshift": np.right_shift,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
+# Each of Python's binary operators, by the name of its special method: its sign and its ufunc.
+OPERATORS: dict[str, tuple[str, np.ufunc]] = {
+    "add": ("+", np.add),
+    "sub": ("-", np.subtract),
+    "mul": ("*", np.multiply),
+    "truediv": ("/", np.divide),
+    "floordiv": ("//", np.floor_divide),
+    "mod": ("%", np.remainder),
+    "pow": ("**", np.power),
+    "lshift": ("<<", np.left_shift),
+    "rshift": (">>", np.right_shift),
+    "and": ("&", np.bitwise_and),
+    "or": ("|", np.bitwise_or),
+    "xor": ("^", np.bitwise_xor),
+    "lt": ("<", np.less),
+    "le": ("<=", np.less_equal),
+    "gt": (">", np.greater),
+    "ge": (">=", np.greater_equal),
+    "eq": ("==", np.equal),
+    "ne": ("!=", np.not_equal),
 }
+COMPARING = {name: ufunc for name, (_, ufunc) in OPERATORS.items() if ufunc in COMPARISONS}
+_BINARY = {name: ufunc for name, (_, ufunc) in OPERATORS.items() if name not in COMPARING}
+_BINARY["divmod"] = np.divmod
 _UNARY: dict[str, np.ufunc] = {
     "neg": np.negative,
     "pos": np.positive,
     "abs": np.absolute,
     "invert": np.invert,
 }
-_COMPARISONS = dict(zip(("lt", "le", "gt", "ge", "eq", "ne"), COMPARISONS, strict=True))
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
@@ -117,7 +125,7 @@ def compare(name: str, a: Any, b: Any) -> Any:
             return name == "ne"
     if equality and all(isinstance(x, Struct | tuple) for x in (a, b)):
         return _compare_rows(name, *(x.parts if isinstance(x, Struct) else x for x in (a, b)))
-    return operate(_COMPARISONS[name], a, b)
+    return operate(COMPARING[name], a, b)
 
 
 def _compare_text(name: str, a: object, b: object) -> object:
@@ -172,7 +180,7 @@ for _name, _ufunc in (_BINARY | _UNARY).items():
     setattr(Symbol, f"__{_name}__", _method(_ufunc))
 for _name, _ufunc in _BINARY.items():
     setattr(Symbol, f"__r{_name}__", _method(_ufunc, reflected=True))
-for _name in _COMPARISONS:
+for _name in COMPARING:
     setattr(Symbol, f"__{_name}__", lambda a, b, name=_name: compare(name, a, b))
 setattr(Symbol, "__matmul__", dot)  # noqa: B010
 setattr(Symbol, "__hash__", None)  # noqa: B010 (a lookup by identity would fail with no error)

@@ -13,6 +13,7 @@ import numpy as np
 
 from gpuedu.operators.blame import Unsupported, is_ours
 from gpuedu.operators.compiler.access import PendingCall, attribute, members, subscript
+from gpuedu.operators.compiler.arithmetic import OPERATORS
 from gpuedu.operators.compiler.frames import CellVariable, Closure, Frame
 from gpuedu.operators.compiler.generators import (
     OneShotWalk,
@@ -61,28 +62,7 @@ def _computes(names: str, count: int | None, function: Callable[..., object]) ->
     _handles(names)(lambda _, stack, i: function(i, *pop(stack, (i.arg or 0) if count is None else count)))
 
 
-_OPERATORS = {
-    "+": "add",
-    "-": "sub",
-    "*": "mul",
-    "/": "truediv",
-    "%": "mod",
-    "//": "floordiv",
-    "**": "pow",
-    "@": "matmul",
-    "&": "and",
-    "|": "or",
-    "^": "xor",
-    "<<": "lshift",
-    ">>": "rshift",
-    "<": "lt",
-    "<=": "le",
-    ">": "gt",
-    ">=": "ge",
-    "==": "eq",
-    "!=": "ne",
-    "[]": "getitem",
-}
+_OPERATORS = {sign: name for name, (sign, _) in OPERATORS.items()} | {"@": "matmul", "[]": "getitem"}
 
 
 def _operator(name: str, *operands: object) -> object:

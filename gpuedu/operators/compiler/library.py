@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from gpuedu.memory import records
 from gpuedu.memory.items import family, finfo
 from gpuedu.operators.blame import Unsupported
-from gpuedu.operators.compiler import prelude
+from gpuedu.operators.compiler import arithmetic, prelude
 from gpuedu.operators.compiler.access import (
     CapturedArray,
     PendingCall,
@@ -167,7 +167,7 @@ def _nan_to_num(x: Any, nan: Numeric | float = 0.0) -> Numeric:
 def _operate(name: str, a: object, b: object) -> object:
     if any(methods := own_methods(name, a, b)):
         return PendingCall(prelude.either_method, (*methods, a, b))
-    return compare(name, a, b) if name in _COMPARE_NAMES else binary(name, a, b)
+    return compare(name, a, b) if name in arithmetic.COMPARING else binary(name, a, b)
 
 
 def _unary(function: Callable[[Any], object], value: object) -> object:
@@ -191,14 +191,11 @@ def _reversed(items: object) -> Range | OneShot:
     return OneShot(members(items)[::-1])
 
 
-_COMPARE_NAMES = ("lt", "le", "gt", "ge", "eq", "ne")
-_BINARY_NAMES = "add sub mul truediv floordiv mod pow lshift rshift and or xor matmul"
-
 # These work on constants and symbolic values alike.
 _ALWAYS: dict[object, Callable[..., object]] = {
     **{
         getattr(operator, f"__{name}__"): partial(_operate, name)
-        for name in (*_BINARY_NAMES.split(), *_COMPARE_NAMES)
+        for name in (*arithmetic.OPERATORS, "matmul")
     },
     **{f: partial(_unary, f) for f in (abs, operator.abs, operator.neg, operator.pos, operator.invert)},
     operator.inv: partial(_unary, operator.invert),

@@ -3,15 +3,13 @@
 import numpy as np
 
 from gpuedu.memory.items import leaves
+from gpuedu.operators.compiler.arithmetic import OPERATORS
 from gpuedu.operators.formulas.terms import COMPARISONS, Term
 
 MOST_DEEP = 6
-_SIGNS = {sign: sign for sign in COMPARISONS} | {
-    "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!=",
-    "add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//", "remainder": "%",
-    "power": "**", "negative": "-", "invert": "~", "left_shift": "<<", "right_shift": ">>",
-    "bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^", "and": "&", "or": "|", "xor": "^",
-}  # fmt: skip
+# The sign of each ufunc, and of each instruction of a program that is not named as its ufunc is.
+_SIGNS = {ufunc.__name__: sign for sign, ufunc in OPERATORS.values()} | {sign: sign for sign in COMPARISONS}
+_SIGNS |= {"negative": "-", "invert": "~", "and": "&", "or": "|", "xor": "^"}
 
 
 def worded(term: Term, dtype: np.dtype, name: str) -> str:
