@@ -358,3 +358,8 @@ def test_a_complex_output_is_judged_by_both_its_parts(slope, status):
     domain = Domain(sizes={"n": Extent()}, grid="ceil(n / 32)", block=32, arguments=arguments)
     check = checks.kernel(domain, lambda items: items.astype(float) * complex(1, slope))
     assert verdict(check, turn).status == status
+
+
+def test_a_statement_gives_a_range_that_has_only_one_end():
+    assert "Any int32 that is 0 or more." in statement(tiles(InArray(np.int32, "n", low=0)), "copy")
+    assert "Any int32 that is 9 or less." in statement(tiles(InArray(np.int32, "n", high=9)), "copy")

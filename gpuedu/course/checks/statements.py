@@ -59,7 +59,9 @@ def _size(size: Extent | Derived | Formula) -> str:
 def _contents(array: KernelArray) -> list[str]:
     if isinstance(array, InArray):
         if array.low is None or array.high is None:
-            return [array.means or f"Any {np.dtype(array.dtype)}."]
+            end, side = (array.high, "less") if array.low is None else (array.low, "more")
+            limit = "" if end is None else f" that is {number(end)} or {side}"
+            return [array.means or f"Any {np.dtype(array.dtype)}{limit}."]
         return [f"From {number(array.low)} to {number(array.high)}.", array.means]
     start = getattr(array, "start", None)
     begins = (
