@@ -61,7 +61,7 @@ def entries_of(source: Path) -> Iterator[list[Entry]]:
         elif not source.is_file():
             raise GradingError(f"there is no folder or file {source}")
         elif source.suffix.lower() in (".ipynb", ".py", ".cu"):
-            found = iter([Entry((source.name,), functools.partial(source.open, "rb"))])
+            found = iter([Entry((source.name,), functools.partial(_open, source))])
         else:
             try:
                 found = _members(stack.enter_context(zipfile.ZipFile(source)))
@@ -94,7 +94,7 @@ def _walk(folder: Path, parts: tuple[str, ...]) -> Iterator[Entry]:
         if path.is_symlink():
             yield Entry(here, _refusal("it is a link, and links are not followed"))
         elif path.is_file():
-            yield Entry(here, functools.partial(path.open, "rb"))
+            yield Entry(here, functools.partial(_open, path))
         elif path.is_dir():
             yield Entry(here, None)
             if len(here) < 30 and os.access(path, os.R_OK | os.X_OK):
@@ -119,6 +119,10 @@ def _members(archive: zipfile.ZipFile) -> Iterator[Entry]:
             yield Entry(parts, _refusal("it is zipped by a method other than deflate"))
         else:
             yield Entry(parts, functools.partial(archive.open, member))
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _refusal(reason: str) -> Callable[[], IO[bytes]]:
