@@ -199,6 +199,15 @@ def test_pinned_memory_is_not_given_back_before_the_call_ends(xp, monkeypatch):
     assert len(given) == 4
 
 
+def test_a_replayed_result_has_zeros_in_its_padding(xp, plays):
+    items = np.ones(30_000, np.dtype("i1,i4", align=True))
+    for _ in range(3):
+        on_gpu = xp.ndarray(len(items), items.dtype, xp.asarray(items.view("u1")).data)
+        result = ge.to_host(ge.scan(on_gpu, lambda a, b: (b[0], a[1] + b[1])))
+        assert result["f1"][-1] == 30_000 and not result.view("u1").reshape(-1, 8)[:, 1:4].any()
+    assert plays
+
+
 def test_a_result_that_no_launch_made_is_not_lost(xp, plays):
     nothing = xp.asarray(np.zeros(0, "i4"))
     assert [(ge.reduce(nothing, add, 7), ge.reduce(nothing, np.multiply)) for _ in range(4)] == [(7, 1)] * 4

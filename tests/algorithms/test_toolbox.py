@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpuedu as ge
+from gpuedu.algorithms import lower_bound
 from tests.algorithms.samples import (
     SIZES,
     TILE,
@@ -58,6 +59,13 @@ def test_histogram_edges(engine):
     assert_same(ge.histogram(x, 9000, (0, 9000)), np.bincount(x, minlength=9000))
 
 
+@pytest.mark.parametrize("items", [[4, 4], [True, False, True], [True], np.float16([1, 3, 2])], ids=repr)
+def test_histogram_finds_a_narrow_range_as_numpy_does(quick_engine, items):
+    assert_same(ge.histogram(items, 5), np.histogram(np.array(items) * 1, 5)[0])
+    with pytest.raises(ValueError, match="Too many bins"):
+        ge.histogram(np.float32([1, 1 + 2**-23]), 5)
+
+
 def test_segmented_reduce(engine):
     maps = affine_maps(43)
     for offsets in OFFSETS:
@@ -98,6 +106,37 @@ def test_bounds(engine):
     assert ge.lower_bound(np.array([(1, 1), (2, 2)], "i4,i4"), np.array([(1.5, 0)], "f8,i4")).tolist() == [1]
     with pytest.raises(ValueError, match="not sorted"):
         ge.lower_bound([3, 1, 2], [2])
+
+
+def test_a_strided_table_is_searched_in_a_dense_copy(quick_engine, monkeypatch):
+    monkeypatch.setattr(lower_bound, "DENSE_FROM", 4)
+    items, queries = np.sort(integers(60))[::-1][::-2], integers(40)
+    assert_same(ge.lower_bound(items, queries), np.searchsorted(items, queries))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f8", "c16"])
+def test_large_selections_that_keep_few_items_or_many(dtype):
+    x = integers(5_000_003, 100).astype(dtype)
+    items, places = ge.xp.asarray(x), ge.xp.arange(len(x))
+    for limit in (0, 3, 50, 60, 100):
+        for _ in range(3):
+            kept, rest = ge.partition(items, lambda v, limit=limit: v.real < limit)
+        assert_same(ge.to_host(kept), x[x.real < limit])
+        assert_same(ge.to_host(rest), x[x.real >= limit])
+        runs = np.cumsum(x.real < limit, dtype="i4")
+        heads = np.flatnonzero(np.diff(runs, prepend=-1))
+        assert_same(ge.to_host(ge.unique_by_key(ge.xp.asarray(runs), items)[1]), x[heads])
+        for _ in range(3):
+            totals = ge.reduce_by_key(ge.xp.asarray(runs), places, add)[1]
+        assert_same(ge.to_host(totals), np.add.reduceat(np.arange(len(x)), heads))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("tile", [7, 64, 100])
+def test_a_look_back_over_more_levels_than_a_block_reads_at_once(tile):
+    x = integers(4_000_000, 9)
+    assert_same(ge.to_host(ge.scan(ge.xp.asarray(x), add, tile=tile)), x.cumsum(dtype=x.dtype))
 
 
 def test_at_scale(compiled):
