@@ -9,7 +9,7 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Integral
 from typing import SupportsIndex
 
@@ -110,21 +110,25 @@ def counting(size: int, start: Item = 0, step: Item = 1, dtype: DTypeLike | None
     >>> np.asarray(ge.iterators.counting(4, start=10, step=5))
     array([10, 15, 20, 25])
     """
+    steps = _whole_steps if type(start) is type(step) is int else _steps  # a cache would take -0.0 for 0.0
+    first, stride = steps(start, step, None if dtype is None else np.dtype(dtype))
+    build = lambda job, reach: sequences.Counting(first, stride)
+    return Lazy("counting", _count(size), build, settings=(first, stride), writes=False)
+
+
+def _steps(start: Item, step: Item, dtype: np.dtype | None) -> tuple[Item, Item]:
+    """`start` and `step` as numbers of the sequence's type."""
     if dtype is None and type(start) is type(step) is int:
-        dtype = np.int64  # in a browser, NumPy would choose 32 bits
-    dtype = np.result_type(start, step) if dtype is None else native(np.dtype(dtype))
+        dtype = np.dtype(np.int64)  # in a browser, NumPy would choose 32 bits
+    dtype = np.result_type(start, step) if dtype is None else native(dtype)
     if family(dtype) not in "iufc":
         raise TypeError(f"counting needs numbers; got {dtype}")
     if dtype.kind in "iu" and (start != int(start) or step != int(step)):
         raise ValueError(f"{dtype} cannot count from {start} in steps of {step}. Leave dtype out.")
-    first, stride = dtype.type(start), cast(step, dtype)
-    return Lazy(
-        "counting",
-        _count(size),
-        lambda job, reach: sequences.Counting(first, stride),
-        settings=(dtype, first.tobytes(), stride.tobytes()),
-        writes=False,
-    )
+    return dtype.type(start), cast(step, dtype)
+
+
+_whole_steps = lru_cache(maxsize=64)(_steps)
 
 
 def constant(size: int, value: Item, dtype: DTypeLike | None = None) -> Lazy:

@@ -1,6 +1,7 @@
 """An array's memory as an algorithm sees it: an address, a shape, strides and the caller's own dtype."""
 
 import math
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,8 +21,7 @@ class Buffer:
     `owner` keeps the memory alive. `array` is what plain Python indexes, and is None for GPU memory.
     `source` is the owner of the buffer that this one is a view of, or else its own.
 
-    Compiled code gets `words` at run time: the address, and each stride that is None in `steps`. The rest is
-    compiled in, and buffers with the same `key` share that code. In a `narrow` buffer, offsets fit in 32 bits.
+    Compiled code gets `words` at run time. The rest is compiled in, and buffers with the same `key` share that code.
     """
 
     readable = writable = True
@@ -35,22 +35,32 @@ class Buffer:
         self.dtype = native(stored)
         self.size = math.prod(shape)
         self._is_struct = stored.names is not None
-        # Strides of 0 and of one item are compiled in, so that the compilers can join neighbouring accesses.
-        itemsize = stored.itemsize
-        loose: Shape
-        if strides == (itemsize,):
-            self.steps: tuple[int | None, ...] = strides
-            self.narrow, loose = False, ()
-        else:
-            self.steps = tuple([stride if stride in (0, itemsize) else None for stride in strides])
-            loose = tuple([stride for stride in strides if stride not in (0, itemsize)])
-            low, high = extent(shape, strides, itemsize)
-            self.narrow = len(shape) > 1 and high - low < 2**31
-        self.alignment = math.gcd(WIDEST_ACCESS, pointer, *loose)
-        if self.alignment < WIDEST_ACCESS:  # not worth a compiled version for each
-            self.alignment = math.gcd(self.alignment, itemsize)
-        self.key = intern((Buffer, stored, self.steps, self.alignment, self.narrow))
-        self.words = (pointer, *loose)
+
+    @property
+    def steps(self) -> tuple[int | None, ...]:
+        """Strides of 0 and of one item are compiled in, so that the compilers can join neighbouring accesses."""
+        return tuple([stride if stride in (0, self.stored.itemsize) else None for stride in self.strides])
+
+    @cached_property
+    def words(self) -> tuple[int, ...]:
+        """The address, and each stride that is None in `steps`."""
+        return self.pointer, *[stride for stride in self.strides if stride not in (0, self.stored.itemsize)]
+
+    @property
+    def narrow(self) -> bool:
+        """Whether it has several axes, and its offsets fit in 32 bits."""
+        return len(self.shape) > 1 and self.extent[1] - self.extent[0] < 2**31
+
+    @property
+    def alignment(self) -> int:
+        """A power of two that divides all the `words`. Below 16 it divides an item too: few versions are compiled."""
+        common = math.gcd(WIDEST_ACCESS, *self.words)
+        return common if common == WIDEST_ACCESS else math.gcd(common, self.stored.itemsize)
+
+    @cached_property
+    def key(self) -> int:
+        """A number for all that is compiled in."""
+        return intern((Buffer, self.stored, self.steps, self.alignment, self.narrow))
 
     @staticmethod
     def of(array: Any) -> "Buffer":

@@ -16,7 +16,9 @@ from gpuedu.operators.fingerprint import meaning_of
 MOST_VALUES = (
     1025  # a list or a host array up to this length is a part of the key, as a histogram's edges are
 )
-_PLAIN = frozenset((bool, int, str, bytes, type(None)))
+_PLAIN = frozenset(
+    (bool, int, str, type(None), *(np.dtype(code).type for code in np.typecodes["AllInteger"]))
+)
 
 
 class Unrepeatable(Exception):
@@ -49,15 +51,15 @@ class CallSignature:
                 self._add_memory(value, memory.ptr, value.size, value.shape, value.strides)
             elif kind in _PLAIN:
                 key += kind, value
+            elif kind is Buffer:
+                # It was made before the call, so the plan gets its length as a plain number and not a `Size`.
+                key += kind, value.size
+                self._add_buffer(value, value, False)
             elif callable(value):
                 if (meaning := meaning_of(value)) is None:
                     raise Unrepeatable
                 key.append(meaning)
                 self.functions.append(value)
-            elif kind is Buffer:
-                # It was made before the call, so the plan gets its length as a plain number and not a `Size`.
-                key += kind, value.size
-                self._add_buffer(value, value, False)
             elif (parts := getattr(value, "made_of", None)) is not None:  # a lazy sequence
                 key += kind, len(parts)
                 self._add(parts)
