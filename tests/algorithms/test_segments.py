@@ -50,6 +50,14 @@ def test_reduce_takes_large_items(engine, numbers, n):
     assert_same(lasts, items[[4, n - 1]])
 
 
+@pytest.mark.parametrize("engine", ["sim", pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True)
+@pytest.mark.parametrize("tile", [None, 256 * 64])
+def test_reduce_with_the_most_items_that_a_thread_can_take(engine, tile):
+    x, offsets = integers(17_000, 256, "u1"), np.r_[0:17_000:63, 17_000]
+    totals = ge.segmented_reduce(x, offsets, lambda a, b: a + b, tile=tile)
+    assert_same(totals, np.add.reduceat(x, offsets[:-1], dtype="u1"))
+
+
 def test_reduce_sums_as_numpy_does(compiled):
     n, all_offsets = cases(compiled)
     x = integers(n, 1000)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
@@ -161,7 +162,7 @@ def _limits(edges: np.ndarray) -> tuple[Item, ...]:
         scale = number(len(edges) - 1) / (edges[-1] - edges[0])
         scale = scale if scale < np.inf else number(0)
         # The product never falls as x rises, so it is enough to measure its rounding error at the edges.
-        error = np.abs((edges - edges[0]) * scale - np.arange(float(len(edges)))).max()
+        error = np.maximum.reduce(abs((edges - edges[0]) * scale - np.arange(float(len(edges)))))
         return edges[0], edges[-1], scale, number(2 * error + finfo(edges.dtype).eps)
 
 
@@ -190,8 +191,9 @@ def _bins_of_the_items_range(job: Job, items: Items, n: int, bins: int) -> tuple
     job.settle()
 
     def work_out() -> None:
-        low, high = engine.fetch(ends)[0]
-        if not (np.isfinite(low) and np.isfinite(high)):
+        both = engine.fetch(ends)[0]
+        low, high = both[0], both[1]
+        if not (math.isfinite(low) and math.isfinite(high)):
             raise ValueError(f"the items run from {low} to {high}, which cannot be split evenly. Pass range.")
         edges = np.linspace(low, high, bins + 1, dtype=dtype)  # a quarter of the time of `_edges`
         if np.count_nonzero(edges[:-1] < edges[1:]) < bins:  # NumPy widens or refuses so narrow a range

@@ -5,7 +5,7 @@ its part in `heads`; of its last segment, which may go on to the right, in `tail
 """
 
 from gpuedu.engines.engine import KernelAndLoop
-from gpuedu.engines.vocabulary import WARP, cuda, int32, shared, shuffle_up
+from gpuedu.engines.vocabulary import WARP, cuda, int32, int64, shared, shuffle_up, unroll
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.blocks import fold, fold_unrolled, load_tile, thread_of, warp_scan_back
@@ -26,6 +26,32 @@ def _keep(
             out[k] = total
 
 
+def _segment_from(offsets: Items, start: int, count: int, i: int, before: int, high: int) -> tuple[int, int]:
+    """The segment that begins at place i of the tile, where segment `before` has ended; and the place where it ends."""
+    k = next_segment(offsets, start + i, before, high)
+    return k, max(offset_in_tile(offsets, k + 1, start, count), int32(i + 1))
+
+
+def _scan_stretch(tile: Tile, staged: Items, first: int, stop: int, walls: int, op: Routine) -> Item:
+    """Return the total of the items from the last wall to `stop`. If there are walls, leave each running total too.
+
+    A loop for each segment would be simpler, but a warp would then wait for its longest at each turn.
+    """
+    running = staged[first]
+    if first + tile.items_a_thread > stop:
+        for k in range(1, stop - first):
+            running = staged[first + k] if walls >> k & 1 else op(running, staged[first + k])
+            staged[first + k] = running
+    elif walls:
+        for k in unroll(tile.items_a_thread - 1):
+            item = staged[first + k + 1]
+            staged[first + k] = running
+            running = item if walls & int64(2) << k else op(running, item)
+    else:
+        running = fold_unrolled(staged, first, tile.items_a_thread, op)
+    return running
+
+
 def reduce_segments_kernel(
     tile: Tile, items: Items, n: int, offsets: Items, firsts: Items, op: Routine,
     heads: Items, tails: Items, out: Items,
@@ -41,24 +67,25 @@ def reduce_segments_kernel(
     low, high = firsts[number], firsts[number + 1]
     load_tile(tile, items, start, count, staged)
 
-    # Total the first segment of the stretch, which may have begun in earlier threads.
+    # The first segment of the stretch may have begun in earlier threads.
     k = segment_of(offsets, start + first, low, high)
     begin, end = offset_in_tile(offsets, k, start, count), offset_in_tile(offsets, k + 1, start, count)
     end = max(end, int32(first + 1))  # the offsets may be wrong, as their check has not finished
-    if busy and min(end, count) >= first + tile.items_a_thread:
-        head = fold_unrolled(staged, t * tile.items_a_thread, tile.items_a_thread, op)
-    else:
-        head = fold(staged, first, min(end, stop), op)
 
-    # The other segments begin in this stretch.
-    last, last_begin, i, j = head, begin, end, k
+    # Set a bit of `walls` where each of the other segments begins, and scan the stretch, restarting there.
+    walls, i, j = int64(0), end, k
     while i < stop:
-        j = next_segment(offsets, start + i, j, high)
-        until = max(offset_in_tile(offsets, j + 1, start, count), int32(i + 1))
-        last, last_begin = fold(staged, i, min(until, stop), op), i
+        walls |= int64(1) << (i - first)
+        j, i = _segment_from(offsets, start, count, i, j, high)
+    last = _scan_stretch(tile, staged, t * tile.items_a_thread, stop, walls, op) if busy else items[start]
+
+    # Each segment's total is now at its last item.
+    head, last_begin, i, j = staged[end - 1] if walls else last, begin, end, k
+    while i < stop:
+        j, until = _segment_from(offsets, start, count, i, j, high)
         if until <= stop or stop == count:
-            _keep(last, j, i, until, count, number, heads, tails, out)
-        i = until
+            _keep(staged[until - 1] if until < stop else last, j, i, until, count, number, heads, tails, out)
+        last_begin, i = i, until
 
     # Scan the threads' last totals inside each warp, going back no further than where that segment begins.
     warp, lane = int32(t >> 5), int32(t & (WARP - 1))

@@ -157,7 +157,8 @@ def tile_for_segments(accumulator: Accumulator, size: int | None) -> Tile:
     """The tile of `size` items, or else the default one."""
     dtype = accumulator.op.dtype
     if size is None:
-        return wide_tile(dtype, 112, packed_size(dtype), accumulator.items)
+        most_bytes = min(112, 64 * packed_size(dtype))  # a thread has a 64-bit mask, with a bit for each item
+        return wide_tile(dtype, most_bytes, packed_size(dtype), accumulator.items)
     return choose_tile(size, packed_size(dtype), packed_size(dtype), 1)
 
 
