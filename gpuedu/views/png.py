@@ -86,7 +86,9 @@ def _label(renderer: RendererAgg, label: Label, x: float, y: float, scale: float
 def _with_palette(rgba: np.ndarray, exact: list[str]) -> Image.Image:
     """The image in few colours: the `exact` ones, then those that most reduce the error."""
     pixels = rgba.view("<u4")[..., 0] & 0xFFFFFF
-    found = Image.fromarray(rgba).convert("RGB").getcolors(1 << 24) or []
+    rgb = Image.fromarray(rgba).convert("RGB")
+    # Pillow clears a table for as many colours as it is told to expect: 256 MB for all of them.
+    found = rgb.getcolors(1 << 16) or rgb.getcolors(1 << 24) or []
     found.sort()
     counts = np.array([count for count, _ in found])
     seen = np.array([colour for _, colour in found])
