@@ -12,7 +12,7 @@ from importlib import import_module
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 
 Capability = tuple[int, int]
 
@@ -58,18 +58,60 @@ def kernel_as_llvm(kernel: FunctionType, signature: object, bounds: int | tuple[
         return list(library.llvm_strs)
 
 
-def saved_loop(compiled: Any) -> bytes:
-    """One of Numba's compiled functions as bytes. Its own cache cannot hold a function that was made at run time."""
-    return pickle.dumps((compiled.fndesc.llvm_func_name, compiled.library.serialize_using_object_code()))
+@cache
+def stopping_at_llvm() -> type:
+    """A `pipeline_class` for `numba.njit` that only simplifies each function, and makes no machine code.
+
+    Numba would optimise and assemble each helper of a loop, and again each function that the helper is inlined in.
+    """
+
+    class Library(import_module("numba.core.codegen").JITCodeLibrary):  # type: ignore[misc]
+        codegen = SimpleNamespace(set_env=_skip)
+        _optimize_final_module = _skip
+
+        def _finalize_final_module(self) -> None:
+            self._finalized = True
+
+        def get_pointer_to_function(self, name: str) -> int:
+            self._ensure_finalized()
+            return 0
+
+    class Pipeline(import_module("numba.core.compiler").Compiler):  # type: ignore[misc]
+        def compile_extra(self, function: FunctionType) -> object:
+            self.state.library = Library(_codegen(), function.__name__)
+            return super().compile_extra(function)
+
+    return Pipeline
+
+
+def _skip(*args: object) -> None:
+    return None
+
+
+def _codegen() -> Any:
+    return import_module("numba.core.registry").cpu_target.target_context.codegen()
+
+
+def loop_as_llvm(compiled: Any) -> tuple[str, str]:
+    """The name of one of Numba's compiled functions, and the LLVM module that holds it and its helpers."""
+    return compiled.fndesc.llvm_func_name, compiled.library.get_llvm_str()
+
+
+def saved_loop(module: binding.ModuleRef, name: str) -> bytes:
+    """Optimise a module, and give its function `name` as machine code for this processor."""
+    with import_module("numba.core.compiler_lock").global_compiler_lock:
+        library = _codegen().create_library(name)
+        library.enable_object_caching()
+        library._optimize_functions = _skip  # `stopping_at_llvm` has simplified the large ones
+        library.add_llvm_module(module)
+        return pickle.dumps((name, library.serialize_using_object_code()))
 
 
 @cache
 def load_loop(code: bytes) -> Callable[[Sequence[int]], None]:
     """A saved function of 64-bit integers. Other threads, and Ctrl-C, go on while it runs."""
     name, state = pickle.loads(code)
-    library = (
-        import_module("numba.core.registry").cpu_target.target_context.codegen().unserialize_library(state)
-    )
+    library = _codegen().unserialize_library(state)
     function = ctypes.CFUNCTYPE(ctypes.c_int32)(library.get_pointer_to_function(name))
 
     def run(words: Sequence[int], keep_alive: object = library) -> None:

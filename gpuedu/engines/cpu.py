@@ -46,11 +46,8 @@ def _load(loop: Any, args: Sequence[Any]) -> Callable[[Sequence[int]], None]:
     def build() -> bytes:
         from gpuedu.engines import arguments, jit
 
-        signature = tuple(jit.calling_if_large(arguments.type_of(argument, on_cpu=True)) for argument in args)
-        return jit.compile_loop(loop, signature)
+        return jit.compile_loop(loop, tuple(arguments.type_of(argument, on_cpu=True) for argument in args))
 
-    if any(programs.is_large(program) for argument in args for program in programs.programs_of(argument)):
-        return compiler_internals.load_loop(build())  # it calls code that only this process has
     processor = (
         binding.get_process_triple(),
         binding.get_host_cpu_name(),

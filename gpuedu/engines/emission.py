@@ -1,4 +1,4 @@
-"""Writing an operator's program as LLVM instructions, in the middle of a kernel or a loop."""
+"""Writing an operator's program as LLVM instructions, for a GPU or a CPU."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -49,12 +49,11 @@ def memory_at(builder: ir.IRBuilder, address: ir.Value, on_gpu: bool, kind: ir.T
 class Emitter:
     """Inlines programs at a builder's position. `flag` is the address where a failure's code goes.
 
-    If `stoppable`, each turn of a loop reads the flag, and the program gives up once that is set.
+    On a CPU, each turn of a loop reads the flag, and the program gives up once that is set.
     """
 
-    def __init__(self, builder: ir.IRBuilder, flag: ir.Value, stoppable: bool = False) -> None:
-        self.builder, self.flag, self.stoppable = builder, flag, stoppable
-        # Ask the module: numba-cuda also uses the lowerings that were registered with Numba.
+    def __init__(self, builder: ir.IRBuilder, flag: ir.Value) -> None:
+        self.builder, self.flag = builder, flag
         self.on_gpu = builder.module.triple.startswith("nvptx")
         self.values: dict[int, ir.Value] = {}
         self.failures: list[ir.Block] = []
@@ -76,7 +75,7 @@ class Emitter:
 
         for block in program.blocks:
             builder.position_at_end(places[block])
-            if self.stoppable and block in program.loop_heads:
+            if not self.on_gpu and block in program.loop_heads:
                 flag = builder.load_atomic(memory_at(builder, self.flag, self.on_gpu, I32), "monotonic", 4)
                 self._fail_if(builder.icmp_unsigned("!=", flag, I32(0)), None)
             for step in block.code:

@@ -16,14 +16,13 @@ from gpuedu.engines.arguments import (
     Constants,
     ItemsType,
     ItemType,
-    Named,
     RoutineType,
     Slots,
     invoke,
     leaf_dtypes,
 )
 from gpuedu.engines.conversions import BYTE, I32, I64, call, llvm_type
-from gpuedu.engines.emission import Emitter, load, store
+from gpuedu.engines.emission import load, store
 from gpuedu.memory.items import packed_size_of
 
 
@@ -151,19 +150,17 @@ def _set_slot(context: BaseContext, builder: ir.IRBuilder, sig: Signature, args:
 def _run_program(
     context: BaseContext, builder: ir.IRBuilder, sig: Signature, args: list[ir.Value], which: int = 0
 ) -> ir.Value:
-    """Inline program number `which` of a sequence or a routine. If the program is only a name, call it."""
+    """Call program number `which` of a sequence or a routine by its name, under which `linking` supplies it."""
     owner, program = sig.args[0], sig.args[0].programs[which]
     values = [builder.extract_value(args[0], k) for k in range(owner.count)]
     flag = values.pop() if owner.can_fail else I64(0)
     for item, value in zip(sig.args[1:], args[1:], strict=True):
         values += split(builder, item, value)
-    if isinstance(program, Named):
-        gives = () if sig.return_type == types.none else leaf_dtypes(sig.return_type)
-        result = call(builder, program.digest, ir.LiteralStructType(map(llvm_type, gives)), [*values, flag])
-        results = [builder.extract_value(result, k) for k in range(len(gives))]
-    else:
-        results = Emitter(builder, flag, owner.stoppable).inline(program, values)
-    return join(context, builder, sig.return_type, results)
+    gives = () if sig.return_type == types.none else leaf_dtypes(sig.return_type)
+    result = call(builder, program.digest, ir.LiteralStructType(map(llvm_type, gives)), [*values, flag])
+    return join(
+        context, builder, sig.return_type, [builder.extract_value(result, k) for k in range(len(gives))]
+    )
 
 
 def _run_setter(

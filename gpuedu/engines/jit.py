@@ -1,5 +1,6 @@
 """Compiling a kernel with numba-cuda, or a loop with Numba, for the types of its arguments."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,17 +12,12 @@ from typing import Any
 import numba
 from llvmlite import binding, ir
 from numba import types
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 
 from gpuedu.engines import compiler_internals, linking, toolchain
-from gpuedu.engines.arguments import Named, RoutineType
 from gpuedu.engines.engine import SHARED_BYTES
 from gpuedu.engines.extension import extend
 from gpuedu.engines.intrinsics import compiled_words
-from gpuedu.engines.programs import is_large
 from gpuedu.errors import EngineError
-from gpuedu.operators.compiler.program import Program
 from gpuedu.operators.rebinding import rebound
 
 
@@ -38,10 +34,20 @@ class _Target:
         return self._done.get(id(value), value)
 
 
+def _njit(function: FunctionType) -> Any:
+    return numba.njit(
+        function,
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        pipeline_class=compiler_internals.stopping_at_llvm(),
+    )
+
+
 @cache
 def _cpu() -> _Target:
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True}
-    return _Target(False, numba.njit(forceinline=True, no_cpython_wrapper=True, **options))
+    return _Target(False, _njit)
 
 
 @cache
@@ -56,43 +62,30 @@ def _folded(function: FunctionType, signature: Sequence[object]) -> tuple[Any, .
 
 
 @cache
-def compile_loop(loop: FunctionType, signature: tuple[Any, ...]) -> bytes:
-    """A loop as machine code, which `compiler_internals.load_loop` can run in any process on this machine."""
-    jit = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-    dispatcher = jit(rebound(loop, _cpu().translate))
+def _loop_module(loop: FunctionType, signature: Sequence[Any]) -> tuple[str, str]:
+    """Compile a loop and its helpers to LLVM. Return the loop's name there, and the module."""
+    dispatcher = _cpu().translate(loop)
     dispatcher.compile(signature := _folded(loop, signature))
-    return compiler_internals.saved_loop(dispatcher.overloads[signature])
-
-
-def calling_if_large(kind: object) -> Any:
-    """If an argument is a large operator, return a type with which it is compiled once and then called.
-
-    An inlined operator is optimised again at each place that uses it, and a merge sort has many of those.
-    """
-    if not isinstance(kind, RoutineType) or kind.stoppable:
-        return kind
-    program: Any = kind.programs[0]
-    if not is_large(program):
-        return kind
-    return RoutineType(kind.item, kind.takes, kind.words, [_compile_apart(program)])
-
-
-_alive: list[Any] = []
+    return compiler_internals.loop_as_llvm(dispatcher.overloads[signature])
 
 
 @cache
-def _compile_apart(program: Program) -> Named:
-    name = f"program_{program.digest}"
-    with global_compiler_lock:
-        if not binding.address_of_symbol(name):
-            library = cpu_target.target_context.codegen().create_library(name)
-            module = library.create_ir_module(name)
-            linking.define(module, name, program)
-            module.get_global(name).linkage = "external"
-            library.add_ir_module(module)
-            binding.add_symbol(name, library.get_pointer_to_function(name))
-            _alive.append(library)
-    return Named(name, program.can_fail)
+def compile_loop(loop: FunctionType, signature: Sequence[Any]) -> bytes:
+    """A loop as machine code, which `compiler_internals.load_loop` can run in any process on this machine."""
+    named, programs = linking.apart(signature)
+    entry, text = _loop_module(loop, named)
+    module, called = binding.parse_assembly(text), ir.Module("programs")
+    called.triple, called.data_layout = module.triple, module.data_layout
+    for name, program in programs.items():
+        if f"@{name}(" in text:
+            linking.define(called, name, program)
+    module.link_in(binding.parse_assembly(bodies := str(called)))
+    # All the loops of a process share one table of symbols, so each shows only one, named after its code.
+    for each in (*module.functions, *module.global_variables):
+        if not each.is_declaration and each.name != entry:
+            each.linkage = "internal"
+    module.get_function(entry).name = name = f"loop_{hashlib.sha256((text + bodies).encode()).hexdigest()}"
+    return compiler_internals.saved_loop(module, name)
 
 
 @cache

@@ -4,11 +4,12 @@ import ast
 import importlib.util
 from pathlib import Path
 
+import numpy as np
 import pytest
 from llvmlite import ir
 
-import gpuedu
-from gpuedu.engines import compiler_internals, toolchain
+import gpuedu as ge
+from gpuedu.engines import compiler_internals, jit, toolchain
 from tests.tools import missing
 
 NAMED_TUPLES = {"_replace", "_make", "_fields", "_asdict"}
@@ -41,9 +42,15 @@ def test_numba_cuda_gives_llvm():
     assert "123456" in "".join(compiler_internals.kernel_as_llvm(kernel, signature, 32))
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(gpuedu.__file__).parent.glob("engines/*.py")), ids=lambda p: p.name
-)
+def test_a_new_operator_is_linked_into_the_loop_that_numba_already_compiled():
+    x = np.arange(20_000, dtype="u2")
+    assert ge.reduce(x, lambda a, b: a | b, engine="cpu") == 2**15 - 1
+    compiled = jit._loop_module.cache_info().misses
+    assert ge.reduce(x, lambda a, b: b if b > a else a, engine="cpu") == 19_999
+    assert jit._loop_module.cache_info().misses == compiled > 0
+
+
+@pytest.mark.parametrize("path", sorted(Path(ge.__file__).parent.glob("engines/*.py")), ids=lambda p: p.name)
 def test_no_other_engine_file_reads_a_private_attribute(path):
     foreign = {
         node.attr
