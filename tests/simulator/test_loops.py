@@ -1,10 +1,14 @@
 """A loop that ends is left to run, one that waits lets others run, and one that cannot end is reported."""
 
+import ast
+
 import numpy as np
 import pytest
 
 import gpuedu as ge
 from gpuedu import cuda
+from gpuedu.simulator.python.liveness import live_in_loops
+from gpuedu.simulator.python.source import assigned_in
 
 
 def test_two_million_turns_in_one_block_are_fine():
@@ -110,3 +114,25 @@ def test_a_maximum_by_compare_and_swap(seed):
 
     x, best = np.random.default_rng(0).integers(0, 10**6, 2**13), np.zeros(1, int)
     assert ge.simulate(kernel, 32, 256, x, best, seed=seed).ok and best[0] == x.max()
+
+
+def test_a_loop_carries_only_what_a_later_turn_or_line_reads():
+    source = """
+def kernel(x, n):
+    total = 0
+    for i in range(n):
+        own = x[i]
+        if own:
+            earlier = maybe = own
+        for j in range(own):
+            inner = j
+            total += inner + maybe
+        if i:
+            x[i] = earlier
+        last = captured = own
+    x[0] = last + (lambda: captured)()
+"""
+    (definition,) = ast.parse(source).body
+    loop = definition.body[1]
+    carried = live_in_loops(definition)[loop] & assigned_in(loop)
+    assert carried == {"total", "earlier", "maybe", "last", "captured"}

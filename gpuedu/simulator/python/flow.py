@@ -1,7 +1,7 @@
 """Joins the paths of control flow. Where paths meet, each variable gets one type that holds all its values."""
 
 import ast
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from types import FunctionType
@@ -48,6 +48,7 @@ class FunctionFrame:
     function: FunctionType  # whose globals it reads
     form: Form
     locals: frozenset[str]
+    live: Mapping[ast.stmt, frozenset[str]]  # for each loop, the variables that outlast a turn
     variables: Variables
     scope: str  # how pictures name it; empty for the kernel
     hidden: bool  # whether its lines count as the line that called it
@@ -63,6 +64,13 @@ class Mark(NamedTuple):
     block: CodeBlock
     blocks: int
     lengths: tuple[int, ...]  # of the block's lists
+
+
+def _facts(value: Value) -> object:
+    """What the reading of a loop relies on: a variable's type, and what messages and costs say of it."""
+    if isinstance(value, Number):
+        return value.key, bool(value.cause), value.power_of_two, bool(value.complaint)
+    return value.key
 
 
 class Flow(Context):
@@ -163,6 +171,6 @@ class Flow(Context):
         for name in names:
             if values := [path.variables[name] for path in paths if name in path.variables]:
                 like = self.grown((loop, name), values)
-                fits = fits and name in carried and like.key == carried[name].key
+                fits = fits and name in carried and _facts(like) == _facts(carried[name])
         self.frame.form.changed |= not fits
         return fits

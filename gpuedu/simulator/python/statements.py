@@ -15,6 +15,7 @@ from gpuedu.simulator.python.context import Refusal
 from gpuedu.simulator.python.conversions import INT64
 from gpuedu.simulator.python.expressions import OPERATORS, RESULT, Expressions, InnerFunction, not_covered
 from gpuedu.simulator.python.flow import Form, FunctionFrame, LoopExits, Path
+from gpuedu.simulator.python.liveness import live_in_loops
 from gpuedu.simulator.python.outside import DeviceFunction, ModuleOrClass
 from gpuedu.simulator.python.values import (
     NONE,
@@ -146,7 +147,7 @@ class Reader(Expressions):
             raise Refusal(f"{callee} calls itself, with other types each time.", "Write it as a loop.")
         body, caller, site = source.body_of(definition), getattr(self, "frame", None), self.site
         names = frozenset(named).union(*map(source.assigned_in, body))
-        hidden = function.__module__ == library.__name__
+        hidden, live = function.__module__ == library.__name__, live_in_loops(definition)
         scope = getattr(definition, "name", "lambda") if caller else ""
         mark, warnings = self.mark(), len(self.warnings)
         self._reading.append(form)
@@ -154,7 +155,7 @@ class Reader(Expressions):
         try:
             while True:
                 form.changed = False
-                self.frame = frame = FunctionFrame(function, form, names, {}, scope, hidden, parent)
+                self.frame = frame = FunctionFrame(function, form, names, live, {}, scope, hidden, parent)
                 # Numba treats a number as a constant only in the function where it is written.
                 for (
                     name,
@@ -358,7 +359,8 @@ class Reader(Expressions):
         ):
             return [self.here()]
 
-        # The head of the loop takes the variables that the loop assigns to, and the number of the turn.
+        # The head of the loop takes the variables that outlast a turn, and the number of the turn.
+        names &= frame.live[node]
         carried, turn = self.loop_variables(node, names), Register(INT64)
         head = self.gather([self.here()], carried, np.int64(0))
         head.params.append(turn)
