@@ -10,34 +10,48 @@ import numpy as np
 import pytest
 
 import gpuedu as ge
+from gpuedu.course import learner
 from gpuedu.course.authoring import build as building
 from gpuedu.course.authoring.build import build
 from gpuedu.course.folder import builtin
 from gpuedu.course.judging.answer import local
 from gpuedu.course.judging.feedback import as_text
-from gpuedu.course.judging.judge import judge
+from gpuedu.course.judging.judge import PRACTICE, judge
+from gpuedu.course.sheets import notebooks
 from gpuedu.course.sheets.shell import Namespace
 from gpuedu.engines import toolchain
 from gpuedu.grading.formats.notebooks import code_of, read_file
 from tests.course.other_answers import OTHER_ANSWERS
 from tests.course.refresh import WIDGET_VIEW
+from tests.course.saved_outputs import Displaying, saved
 
 COURSE = builtin()
 EXERCISES = {each.id: each for sheet in COURSE.sheets for each in COURSE.exercises(sheet)}
 
 
 @pytest.mark.parametrize("sheet", COURSE.sheets)
-def test_the_sheet_is_proved_and_its_starter_is_fresh(sheet, monkeypatch):
-    def up_to_the_last_check(notebook, what, timeout, run=building._run):
-        """The rest of a solution is run as a notebook, where its outputs are compared too."""
-        last = max(k for k, cell in enumerate(notebook["cells"]) if "ge.check(" in cell["source"])
-        return run(
-            {"cells": notebook["cells"][: last + 1]} if what == "solution" else notebook, what, timeout
-        )
+def test_the_sheet_is_proved_and_its_starter_and_saved_outputs_are_fresh(sheet, monkeypatch):
+    """One run of the solution serves for its outputs and for the proof, and no check is run twice on one seed.
 
-    monkeypatch.setattr(building, "_run", up_to_the_last_check)
+    On the hidden seed, tests/grading/test_batch.py judges each solution and each starter, in the grader's sandbox.
+    """
+    solved, replies, prove = Displaying(), {}, building._prove_marks
+
+    def remembering(value, timeout, *_):
+        return local(value, timeout, replies.setdefault(id(value), (value, {}))[1])
+
+    monkeypatch.setattr(building, "Namespace", iter([solved, Namespace()]).__next__)
+    monkeypatch.setattr(building, "local", remembering)
+    monkeypatch.setattr(learner, "local", remembering)
+    monkeypatch.setattr(
+        building, "_prove_marks", lambda seed, *rest: prove(seed, *rest) if seed == PRACTICE else []
+    )
     problems = build(COURSE, sheet, write=False)
     assert not problems, "\n".join(problems)
+    cells = [cell for cell in notebooks.read(COURSE.solution_path(sheet)).cells if cell.cell_type == "code"]
+    if toolchain.gpu_problem():  # the outputs are saved on a machine with no GPU
+        for cell, shown in zip(cells, solved.shown, strict=True):
+            assert shown == saved(cell), cell.source
 
 
 @pytest.mark.parametrize("name", EXERCISES)

@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gpuedu.cli import app
+from gpuedu.course.authoring.build import SEEDS
 from gpuedu.course.folder import Course, builtin
 from gpuedu.grading import batch
 from gpuedu.grading.judging.student import Examiner
@@ -341,7 +342,7 @@ def test_in_isolation_every_solution_gets_full_marks_and_every_starter_none(tmp_
     # One student has handed the solutions in, so the grader need not try them again beside each starter.
     monkeypatch.setattr(Course, "solution_path", lambda self, sheet: tmp_path / "absent")
     done, untouched = batch.grade(
-        tmp_path / "in", tmp_path / "out", course, timeout=60, seed=2
+        tmp_path / "in", tmp_path / "out", course, timeout=60, seed=SEEDS[1]
     ).published.rows
     assert done.points == {
         each.id: each.points for sheet in course.sheets for each in course.exercises(sheet)

@@ -132,7 +132,8 @@ def _prove(
     solving = functools.partial(local, solution, timeout, {})
     starting = functools.partial(local, starter, timeout, {})
     for seed in SEEDS:
-        problems = list(_prove_on(seed, exercise, solving, starting, timeout))
+        problems = list(_prove_marks(seed, exercise, solving, starting, timeout))
+        problems = problems or list(_prove_diagnoses(seed, exercise, timeout))
         yield from (f"with seed {seed}, {problem}" for problem in problems)
         if problems:
             return
@@ -149,7 +150,7 @@ def _marked(exercise: Exercise, answer: Answer, seed: int | str) -> Verdict:
     return judge(exercise, answer, seed, picture=False, explain=False)
 
 
-def _prove_on(
+def _prove_marks(
     seed: int | str,
     exercise: Exercise,
     solution: Callable[[], Answer],
@@ -178,6 +179,9 @@ def _prove_on(
     if verdict.points != 0:
         remedy = "Set partial=False, or mend" if verdict.status == "failed" else "Mend"
         yield f"the untouched starter must earn 0. {remedy} the check:\n{feedback.as_text(verdict)}"
+
+
+def _prove_diagnoses(seed: int | str, exercise: Exercise, timeout: float) -> Iterator[str]:
     for number, wrong in enumerate(exercise.wrong, 1):
         verdict = _marked(exercise, known_answer(wrong.answer, timeout), seed)
         if (verdict.status, verdict.misconception) != ("failed", wrong.misconception):
