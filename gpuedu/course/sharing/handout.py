@@ -91,6 +91,7 @@ def left_out(course: Course) -> list[str]:
     return [path.relative_to(course.root).as_posix() for path in every if path not in public]
 
 
+@functools.lru_cache(maxsize=1024)  # `gpuedu build` asks about every file for each sheet
 def _refuse_marked(name: str, content: bytes) -> None:
     """Raise an error if a file holds something marked private. A damaged notebook is searched as text."""
     try:

@@ -50,9 +50,9 @@ def split(source: str, mark: str, where: str) -> tuple[str, list[str]]:
     """`source` without its blocks from `BEGIN mark` to `END mark`, and those blocks."""
     kept: list[str] = []
     blocks: list[str] = []
-    inside = False
+    inside, edge = False, re.compile(rf"\s*(?:{_COMMENT})?(BEGIN|END) {mark}[\s#=>-]*")
     for line in source.splitlines(keepends=True):
-        if found := re.fullmatch(rf"\s*(?:{_COMMENT})?(BEGIN|END) {mark}[\s#=>-]*", line):
+        if found := edge.fullmatch(line):
             if inside == (found[1] == "BEGIN"):
                 raise CourseError(f"{where} has {line.strip()!r} out of turn")
             inside = not inside
