@@ -50,7 +50,7 @@ def jupyterlab(folder):
         "--ip=127.0.0.1",
         "--port=0",
     ]
-    command += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
+    command += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly", "--expose-app-in-browser"]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     with log.open("w") as output:
         server = subprocess.Popen(
@@ -71,16 +71,17 @@ def jupyterlab(folder):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
-    with jupyterlab(folder) as address:
-        yield folder / "lessons", lambda name: f"{address(name)}&reset"  # no tabs of an earlier test
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab") / "lessons"
 
 
-@pytest.fixture
-def page():
-    with browser_page(viewport={"width": 1366, "height": 768}) as page:
+@pytest.fixture(scope="module")
+def page(folder):
+    """One tab for all the tests, as JupyterLab takes seconds to load."""
+    with jupyterlab(folder.parent) as address, browser_page(viewport={"width": 1366, "height": 768}) as page:
         page.set_default_timeout(1000 * PATIENCE)
+        page.goto(address("").replace("/tree/", ""))
+        page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
         yield page
 
 
@@ -89,8 +90,19 @@ def choose(page, menu, entry):
     page.locator(".lm-Menu").get_by_text(entry, exact=True).click()
 
 
-def run_all(page, address):
-    page.goto(address)
+def run_all(page, name):
+    """Open a notebook in place of any other, and run it."""
+    page.evaluate(
+        """async path => {
+            const others = [...jupyterapp.shell.widgets("main")];
+            await jupyterapp.serviceManager.sessions.shutdownAll();
+            const notebook = await jupyterapp.commands.execute("docmanager:open", {path});
+            others.forEach(widget => widget.dispose());
+            await notebook.sessionContext.ready;
+            jupyterapp.shell.activateById(notebook.id);
+        }""",
+        name,
+    )
     page.get_by_text(re.compile(r"\| Idle$")).wait_for()
     choose(page, "Run", "Run All Cells")
 
@@ -101,9 +113,8 @@ def write_notebook(path, *sources):
     nbformat.write(notebook, path)
 
 
-def test_a_lesson_runs_and_its_controls_change_the_picture(page, server):
-    _, address = server
-    run_all(page, address("00_start_here.ipynb"))
+def test_a_lesson_runs_and_its_controls_change_the_picture(page):
+    run_all(page, "00_start_here.ipynb")
     widget = page.locator(".jp-OutputArea-output .widget-vbox")
 
     def picture(words):
@@ -127,15 +138,14 @@ def test_a_lesson_runs_and_its_controls_change_the_picture(page, server):
     assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
 
 
-def test_an_explorer_outlives_its_kernel(page, server):
-    folder, address = server
+def test_an_explorer_outlives_its_kernel(page, folder):
     path = folder / "mine.ipynb"
     write_notebook(
         path,
         "import gpuedu as ge\nge.explore(ge.trace(ge.merge_sort, [4, 3, 2, 1], tile=2))",
         "ge.layout('u1,f8')",
     )
-    run_all(page, address(path.name))
+    run_all(page, path.name)
     output = page.locator(".jp-OutputArea").first
     note = output.get_by_text("run the cells above")
     page.get_by_alt_text("f1, float64, at byte 1").wait_for()
@@ -162,15 +172,14 @@ def test_an_explorer_outlives_its_kernel(page, server):
     assert "model not found" not in output.inner_text()
 
 
-def test_the_struct_editor_keeps_its_keys_and_gives_its_result_to_the_next_cell(page, server):
-    folder, address = server
+def test_the_struct_editor_keeps_its_keys_and_gives_its_result_to_the_next_cell(page, folder):
     padded = "{'names': ['a', 'b'], 'formats': ['i4', 'f4'], 'offsets': [0, 8], 'itemsize': 16}"
     write_notebook(
         folder / "editor.ipynb",
         f"import gpuedu as ge\neditor = ge.explore(ge.layout({padded}))\neditor",
         "print(editor.result.names, editor.result.offsets)",
     )
-    run_all(page, address("editor.ipynb"))
+    run_all(page, "editor.ipynb")
     editor = page.locator(".jp-OutputArea-output .widget-vbox").first
     editor.get_by_label("Source").select_option(label="CUDA C++")
     fields = editor.get_by_role("listbox")
@@ -193,15 +202,14 @@ def test_the_struct_editor_keeps_its_keys_and_gives_its_result_to_the_next_cell(
     page.locator(".jp-CodeCell").last.filter(has_text="[2]:").get_by_text("('a', 'xdd') (0, 8)").wait_for()
 
 
-def test_a_slow_launch_shows_its_progress_and_leaves_nothing(page, server):
-    folder, address = server
+def test_a_slow_launch_shows_its_progress_and_leaves_nothing(page, folder):
     write_notebook(
         folder / "slow.ipynb",
         "from gpuedu.simulator.progress import Progress\n"
         "progress = Progress('k', 9, iter([0, 4]).__next__)\nprogress.show(4)\n"
         "input()\nprogress.close()\nprint('The end.')",
     )
-    run_all(page, address("slow.ipynb"))
+    run_all(page, "slow.ipynb")
     output = page.locator(".jp-OutputArea").first
     output.get_by_text("Simulating k: block 5 of 9").wait_for()
     output.locator("input").press("Enter")
@@ -210,8 +218,7 @@ def test_a_slow_launch_shows_its_progress_and_leaves_nothing(page, server):
     assert output.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
 
 
-def test_a_kernels_error_is_short_and_can_be_explored(page, server):
-    folder, address = server
+def test_a_kernels_error_is_short_and_can_be_explored(page, folder):
     write_notebook(
         folder / "error.ipynb",
         "%env GPUEDU_ENGINE=sim\nimport sys, numpy as np, gpuedu as ge\nfrom gpuedu import cuda",
@@ -219,7 +226,7 @@ def test_a_kernels_error_is_short_and_can_be_explored(page, server):
         "count[1, 4](np.zeros(1))",
         "ge.explore(sys.last_value)",
     )
-    run_all(page, address("error.ipynb"))
+    run_all(page, "error.ipynb")
     error = page.locator(".jp-OutputArea").nth(2)
     error.get_by_text("race at line 3").wait_for()
     assert ".py" not in error.inner_text()
