@@ -1,5 +1,8 @@
 """`gpuedu new`, `build`, `start` and `check`."""
 
+import subprocess
+import sys
+
 import nbformat
 import pytest
 from typer.testing import CliRunner
@@ -161,3 +164,9 @@ def test_mutate_lists_the_changes_that_pass_until_they_are_caught_or_explained(t
     assert "no longer needs 'gone'" in strong.output
     assert gpuedu("start", tmp_path / "copy", "--course", tmp_path, "--no-launch").exit_code == 0
     assert not list((tmp_path / "copy").rglob("equivalent.toml"))
+
+
+def test_a_command_does_not_load_the_slow_checker_of_web_addresses(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "gpuedu", "new", tmp_path / "mine"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "nbformat" in imports and "rfc3987_syntax." not in imports
