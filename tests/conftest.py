@@ -2,13 +2,15 @@ import gc
 import os
 import re
 from collections import defaultdict
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from gpuedu.engines import cpu, toolchain
 
-os.environ.setdefault("GPUEDU_CACHE", "0")  # the tests are to compile what they run
+# Otherwise each of several hundred processes has threads that spin while NumPy is imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(
     100_000, 20, 100
 )  # compilers make many small objects: by default, collecting takes a quarter of the time
@@ -33,6 +35,11 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if (
+        "GPUEDU_CACHE" not in os.environ
+    ):  # a run starts with nothing compiled, and its processes share what they compile
+        os.environ["GPUEDU_CACHE"] = (folder := TemporaryDirectory(ignore_cleanup_errors=True)).name
+        config.add_cleanup(folder.cleanup)
     if config.option.no_pool and not toolchain.gpu_problem():
         toolchain.cupy().cuda.set_allocator(None)
 
@@ -86,6 +93,12 @@ def quick_engine(request, monkeypatch):
 def compiled(request, monkeypatch):
     """The engines that compile operators."""
     return _use(request.param, monkeypatch)
+
+
+@pytest.fixture
+def no_disk_cache(monkeypatch):
+    """For a test that counts compilations."""
+    monkeypatch.setenv("GPUEDU_CACHE", "0")
 
 
 def pytest_sessionfinish():

@@ -14,7 +14,7 @@ def wide_structs(fields, count):
     return numbers.view(dtype).ravel()
 
 
-def test_a_radix_sort_with_many_counters_is_compiled():
+def test_a_radix_sort_with_many_counters_is_compiled(no_disk_cache):
     keys = np.random.default_rng(0).integers(-99, 99, 2000, "i1")
     compiled = lambda: jit.compile_loop.cache_info().misses
     before = compiled()

@@ -42,7 +42,7 @@ def test_numba_cuda_gives_llvm():
     assert "123456" in "".join(compiler_internals.kernel_as_llvm(kernel, signature, 32))
 
 
-def test_a_new_operator_is_linked_into_the_loop_that_numba_already_compiled():
+def test_a_new_operator_is_linked_into_the_loop_that_numba_already_compiled(no_disk_cache):
     x = np.arange(20_000, dtype="u2")
     assert ge.reduce(x, lambda a, b: a | b, engine="cpu") == 2**15 - 1
     compiled = jit._loop_module.cache_info().misses

@@ -81,7 +81,7 @@ def test_a_changed_closure_value(engine):
     assert ge.transform(op, ONE).dtype == np.float64
 
 
-def test_an_unchanged_operator_is_not_compiled_again(compiled):
+def test_an_unchanged_operator_is_not_compiled_again(compiled, no_disk_cache):
     compiles = lambda: jit.compile_loop.cache_info().misses + jit.compile_kernel.cache_info().misses
     start = compiles()
     ge.reduce(ONE, lambda a, b: a + b + 9876)
@@ -194,7 +194,7 @@ def test_a_generator_that_never_stops_growing_is_refused_in_time(compiled):
         ge.transform(lambda n: max(halves(n)), ONE)
 
 
-def test_a_captured_number_is_compiled_only_once(compiled):
+def test_a_captured_number_is_compiled_only_once(compiled, no_disk_cache):
     x = np.linspace(0, 1, 500, dtype="f4")
 
     def compilations():
@@ -205,12 +205,10 @@ def test_a_captured_number_is_compiled_only_once(compiled):
             kept = ge.select(x, lambda v: v * 1.0625 > limit)  # noqa: B023
             assert kept.tolist() == x[x * 1.0625 > limit].tolist()
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GPUEDU_CACHE", "0")
-        sweep([0.25])
-        before = compilations()
-        sweep([0.5, 0.1, 0.25, math.inf, math.nan, -0.0])
-        assert compilations() == before
+    sweep([0.25])
+    before = compilations()
+    sweep([0.5, 0.1, 0.25, math.inf, math.nan, -0.0])
+    assert compilations() == before
 
 
 def test_numbers_that_change_a_program_still_give_its_answers(compiled):
