@@ -2,6 +2,7 @@ import gc
 import os
 import re
 from collections import defaultdict
+from functools import partial
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -56,8 +57,19 @@ def _without_repeats(items):
         yield item
 
 
+def _with_room(run):
+    run()
+
+
+# Python keeps its frames in chunks of 16 KB, and maps and unmaps one each time that a call crosses an edge, as a
+# compiler's calls do all the time. One frame of just over 1 MB makes a chunk of 2 MB, and the test has the rest.
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=2**17)
+
+
 def pytest_collection_modifyitems(config, items):
     items[:] = _without_repeats(items)
+    for item in items:
+        item.runtest = partial(_with_room, item.runtest)
     if config.option.quick:
         items[:] = [item for item in items if not SLOW.search(item.nodeid)]
     marked = [item for item in items if item.get_closest_marker("gpu")]
