@@ -61,7 +61,7 @@ class Words(types.Type):
 
 
 class Constants(Words):
-    """A named tuple of integers that are compiled in."""
+    """A named tuple of integers that are compiled in. If it is empty, each is a call by name, to be linked in."""
 
     def __init__(self, values: Any) -> None:
         self.values = values

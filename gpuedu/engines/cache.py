@@ -6,6 +6,7 @@ one step. So a damaged file, a folder that cannot be written, and several proces
 
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ from gpuedu.engines.programs import description
 
 _IMPORTED_AT: float = vars(sys.modules["gpuedu"])["_IMPORTED_AT"]
 MOST_BYTES = 256 * 2**20
+_OURS = re.compile("[0-9a-f]{64}")
 _PACKAGE = Path(__file__).parents[1]
 _COMPILED_FROM = ("algorithms", "engines", "memory", "operators", "runtime")
 _TOOLS = ("numba", "llvmlite", "numpy", "nvidia_nvvm", "nvidia_nvjitlink", "nvidia_cuda_nvcc", "cuda_toolkit")
@@ -84,9 +86,9 @@ def _checksum(name: str, code: bytes) -> bytes:
 
 def _trim(place: Path) -> None:
     """Remove the files that were used longest ago, beyond the limit. Only files with names like ours count."""
-    files = [(path.stat(), path) for path in place.glob("[0-9a-f]" * 64 + "*")]
+    files = [(entry.stat(), entry.name) for entry in os.scandir(place) if _OURS.match(entry.name)]
     total = 0
-    for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+    for status, name in sorted(files, key=lambda file: -file[0].st_mtime):
         total += status.st_size
         if total > MOST_BYTES:
-            path.unlink(missing_ok=True)
+            (place / name).unlink(missing_ok=True)

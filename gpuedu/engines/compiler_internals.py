@@ -92,9 +92,14 @@ def _codegen() -> Any:
     return import_module("numba.core.registry").cpu_target.target_context.codegen()
 
 
-def loop_as_llvm(compiled: Any) -> tuple[str, str]:
-    """The name of one of Numba's compiled functions, and the LLVM module that holds it and its helpers."""
-    return compiled.fndesc.llvm_func_name, compiled.library.get_llvm_str()
+def loop_as_llvm(compiled: Any) -> tuple[str, ir.FunctionType, str]:
+    """The name and the type of one of Numba's compiled functions, and the LLVM that holds it and its helpers."""
+    about, convention = compiled.fndesc, compiled.target_context.call_conv
+    return (
+        about.llvm_func_name,
+        convention.get_function_type(about.restype, about.argtypes),
+        compiled.library.get_llvm_str(),
+    )
 
 
 def saved_loop(module: binding.ModuleRef, name: str) -> bytes:

@@ -115,7 +115,7 @@ def _register_typing(templates: Any) -> None:
         key = Constants
 
         def generic_resolve(self, constants: Constants, name: str) -> types.Type:
-            return types.literal(int(getattr(constants.values, name)))
+            return types.literal(int(getattr(constants.values, name))) if constants.values else types.int64
 
 
 def _register_lowering(api: Any) -> None:
@@ -132,6 +132,8 @@ def _register_lowering(api: Any) -> None:
 def _get_constant(
     context: BaseContext, builder: ir.IRBuilder, constants: Constants, value: ir.Value, name: str
 ) -> ir.Value:
+    if not constants.values:
+        return call(builder, f"tile.{name}", I64, [])
     return context.get_constant(types.int64, int(getattr(constants.values, name)))
 
 
@@ -150,7 +152,7 @@ def _set_slot(context: BaseContext, builder: ir.IRBuilder, sig: Signature, args:
 def _run_program(
     context: BaseContext, builder: ir.IRBuilder, sig: Signature, args: list[ir.Value], which: int = 0
 ) -> ir.Value:
-    """Call program number `which` of a sequence or a routine by its name, under which `linking` supplies it."""
+    """Call program number `which` of a sequence or a routine by its name, under which it is linked in."""
     owner, program = sig.args[0], sig.args[0].programs[which]
     values = [builder.extract_value(args[0], k) for k in range(owner.count)]
     flag = values.pop() if owner.can_fail else I64(0)

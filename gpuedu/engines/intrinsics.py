@@ -52,6 +52,18 @@ def _registers(typing: TypingContext, like: types.Type, size: types.Type) -> Low
     return _slots(like, size, _in_registers)
 
 
+def _on_stack(typing: TypingContext, like: types.Type, size: types.Type) -> Lowering:
+    """A loop's `registers`. A size that comes from the tile is a constant only once the loop has been linked."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, sig: Signature, args: list[ir.Value]) -> ir.Value:
+        pointer = builder.alloca(ir.ArrayType(BYTE, slot_size(slots.item)), args[1])
+        pointer.align = 16
+        return builder.bitcast(pointer, BYTE.as_pointer())
+
+    slots = Slots(getattr(like, "item", None) or like.instance_type)
+    return _registers(typing, like, size) or (slots(like, types.int64), emit)
+
+
 def _shared(typing: TypingContext, like: types.Type, size: types.Type) -> Lowering | None:
     return _slots(like, size, _in_shared_memory)
 
@@ -229,6 +241,6 @@ def compiled_words(on_gpu: bool) -> dict[int, object]:
         words[vocabulary.cuda] = import_module("numba.cuda")
     else:
         intrinsic = import_module("numba.extending").intrinsic(prefer_literal=True)
-        words |= {vocabulary.registers: intrinsic(_registers), vocabulary.as_wide_as: intrinsic(_as_wide_as)}
+        words |= {vocabulary.registers: intrinsic(_on_stack), vocabulary.as_wide_as: intrinsic(_as_wide_as)}
         words[vocabulary.unroll] = range
     return {id(word): form for word, form in words.items()}

@@ -13,7 +13,7 @@ import numba
 from llvmlite import binding, ir
 from numba import types
 
-from gpuedu.engines import compiler_internals, linking, toolchain
+from gpuedu.engines import compiler_internals, linking, loop_linking, toolchain
 from gpuedu.engines.engine import SHARED_BYTES
 from gpuedu.engines.extension import extend
 from gpuedu.engines.intrinsics import compiled_words
@@ -62,8 +62,8 @@ def _folded(function: FunctionType, signature: Sequence[object]) -> tuple[Any, .
 
 
 @cache
-def _loop_module(loop: FunctionType, signature: Sequence[Any]) -> tuple[str, str]:
-    """Compile a loop and its helpers to LLVM. Return the loop's name there, and the module."""
+def _loop_module(loop: FunctionType, signature: Sequence[Any]) -> tuple[str, ir.FunctionType, str]:
+    """Compile a loop and its helpers to LLVM. Return the loop's name and type there, and the module."""
     dispatcher = _cpu().translate(loop)
     dispatcher.compile(signature := _folded(loop, signature))
     return compiler_internals.loop_as_llvm(dispatcher.overloads[signature])
@@ -72,19 +72,17 @@ def _loop_module(loop: FunctionType, signature: Sequence[Any]) -> tuple[str, str
 @cache
 def compile_loop(loop: FunctionType, signature: Sequence[Any]) -> bytes:
     """A loop as machine code, which `compiler_internals.load_loop` can run in any process on this machine."""
-    named, programs = linking.apart(signature)
-    entry, text = _loop_module(loop, named)
-    module, called = binding.parse_assembly(text), ir.Module("programs")
-    called.triple, called.data_layout = module.triple, module.data_layout
-    for name, program in programs.items():
-        if f"@{name}(" in text:
-            linking.define(called, name, program)
-    module.link_in(binding.parse_assembly(bodies := str(called)))
+    inner, kind, text = _loop_module(loop, loop_linking.apart(signature))
+    module, around = binding.parse_assembly(text), loop_linking.module_around(inner, kind, text, signature)
+    around.triple, around.data_layout = module.triple, module.data_layout
+    module.link_in(binding.parse_assembly(rest := str(around)))
     # All the loops of a process share one table of symbols, so each shows only one, named after its code.
     for each in (*module.functions, *module.global_variables):
-        if not each.is_declaration and each.name != entry:
+        if not each.is_declaration and each.name != loop_linking.ENTRY:
             each.linkage = "internal"
-    module.get_function(entry).name = name = f"loop_{hashlib.sha256((text + bodies).encode()).hexdigest()}"
+    name = module.get_function(loop_linking.ENTRY).name = (
+        f"loop_{hashlib.sha256((text + rest).encode()).hexdigest()}"
+    )
     return compiler_internals.saved_loop(module, name)
 
 

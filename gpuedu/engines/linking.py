@@ -1,7 +1,7 @@
-"""Keeping a kernel or a loop apart from the programs that it calls, so that Numba compiles it only once.
+"""Keeping a kernel apart from the programs that it calls, so that Numba need not compile it for each operator.
 
-It is compiled for arguments whose programs are only names. Each program then becomes an LLVM function of
-that name, which is inlined unless it is large.
+The kernel is compiled for arguments whose programs are only names. Each program then becomes an LLVM function of
+that name, which NVVM inlines unless it is large.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def apart(signature: Sequence[object]) -> tuple[tuple[Any, ...], dict[str, Progr
         names = []
         for k, program in enumerate(kind.programs):
             name = f"program_{kind.interface}_{others.index(kind)}_{k}"
-            names.append(program and Named(name, program.can_fail or kind.stoppable))
+            names.append(program and Named(name, program.can_fail))
             programs[name] = program
         return type(kind)(kind.item, kind.takes, kind.words, names)
 

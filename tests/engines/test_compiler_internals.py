@@ -42,11 +42,12 @@ def test_numba_cuda_gives_llvm():
     assert "123456" in "".join(compiler_internals.kernel_as_llvm(kernel, signature, 32))
 
 
-def test_a_new_operator_is_linked_into_the_loop_that_numba_already_compiled(no_disk_cache):
+def test_a_new_operator_view_or_tile_is_linked_into_the_loop_that_numba_already_compiled(no_disk_cache):
     x = np.arange(20_000, dtype="u2")
     assert ge.reduce(x, lambda a, b: a | b, engine="cpu") == 2**15 - 1
     compiled = jit._loop_module.cache_info().misses
     assert ge.reduce(x, lambda a, b: b if b > a else a, engine="cpu") == 19_999
+    assert ge.reduce(x[::-3], lambda a, b: b, tile=100, engine="cpu") == 1
     assert jit._loop_module.cache_info().misses == compiled > 0
 
 
