@@ -63,11 +63,11 @@ class Pair:
 
 def alike(answers: Answers, starter: str) -> list[Pair]:
     """The likest pairs."""
-    teams = answers.teams
+    teams, given = answers.teams, {split: set(_runs(split(starter))) for split in (_words, _tokens)}
     pairs: dict[tuple[str, str], Pair] = {}
     for exercise, texts in answers.texts.items():
         split = _words if exercise in answers.prose else _tokens
-        own = _unusual({name: split(text)[:_MOST_TOKENS] for name, text in texts.items()}, split(starter))
+        own = _unusual({name: split(text)[:_MOST_TOKENS] for name, text in texts.items()}, given[split])
         names = [name for name, tokens in own.items() if len(tokens) >= LEAST_TOKENS]
         if len(names) < 2:
             continue
@@ -86,12 +86,12 @@ def alike(answers: Answers, starter: str) -> list[Pair]:
     return sorted(pairs.values(), key=lambda pair: -pair.weight)[:MOST_PAIRS]
 
 
-def _unusual(answers: dict[str, Tokens], starter: Tokens) -> dict[str, Tokens]:
-    """Of each answer, the middle token of every run that neither the starter nor many students have."""
+def _unusual(answers: dict[str, Tokens], given: set[Tokens]) -> dict[str, Tokens]:
+    """Of each answer, the middle token of every run that is not `given`, and that few students have."""
     counts = Counter(run for tokens in answers.values() for run in set(_runs(tokens)))
     # A tenth of the class; but up to four, or half of a small class, may have copied from one another.
     many = max(len(answers) / 10, min(4, len(answers) / 2), 2)
-    given, own = set(_runs(starter)), defaultdict[str, Tokens](tuple)
+    own = defaultdict[str, Tokens](tuple)
     for name, tokens in answers.items():
         rare = [i for i, run in enumerate(_runs(tokens)) if counts[run] <= many and run not in given]
         own[name] = tuple(tokens[i + RUN // 2] for i in rare)
