@@ -64,7 +64,7 @@ def _folded(function: FunctionType, signature: Sequence[object]) -> tuple[Any, .
 @cache
 def _loop_module(loop: FunctionType, signature: Sequence[Any]) -> tuple[str, ir.FunctionType, str]:
     """Compile a loop and its helpers to LLVM. Return the loop's name and type there, and the module."""
-    dispatcher = _cpu().translate(loop)
+    dispatcher = _njit(rebound(loop, _cpu().translate))
     dispatcher.compile(signature := _folded(loop, signature))
     return compiler_internals.loop_as_llvm(dispatcher.overloads[signature])
 
