@@ -99,7 +99,7 @@ def _try_in_full(job: Job, accumulator: Accumulator, size: int, segment: Fused |
 def _for_python(job: Job, triples: Triples, tests: int, is_large: bool) -> list[list[int]]:
     """Return the numbers of the triples that plain Python tries. Each list gets its own retries in high precision."""
     step, unscreened = triples.sources, in_python(job)
-    turns = (TURNS_UNSCREENED if unscreened else TURNS) * is_large
+    turns = 0 if not is_large else TURNS_UNSCREENED if unscreened else TURNS
     lists = [[turn * step + source for turn in range(turns) for source in range(COMMON)]]
     for kind in range(triples.kinds if unscreened else 0):
         if triples.found.owner[kind * SLOTS : (kind + 1) * SLOTS].any():

@@ -29,6 +29,16 @@ def tile_start(n: int, offsets: Items, firsts: Items, step: int, short: int, num
     return begin if plain < n and end - begin <= short and max(plain - short, 0) <= begin < plain else plain
 
 
+def _load_padded(tile: Tile, items: Items, start: int, count: int, mine: Items, staged: Items) -> None:
+    """Copy a tile to shared memory through `mine`. The spare places get its last item, as that needs no guards."""
+    t = cuda.threadIdx.x
+    for i in unroll(tile.per_thread):
+        mine[i] = items[start + min(int32(i * tile.threads + t), int32(count - 1))]
+    for i in unroll(tile.per_thread):
+        staged[i * tile.threads + t] = mine[i]
+    cuda.syncthreads()
+
+
 def sort_segments_kernel(
     tile: Tile, items: Items, n: int, offsets: Items, firsts: Items, step: int, short: int, less: Routine,
     out: Items, disagreed: Items,
@@ -39,15 +49,8 @@ def sort_segments_kernel(
     t, number = cuda.threadIdx.x, cuda.blockIdx.x
     start = tile_start(n, offsets, firsts, step, short, number)
     count = int32(tile_start(n, offsets, firsts, step, short, number + 1) - start)
-
-    # The tile is seldom full. Reading its last item over again is quicker than guarding each read, and it fills
-    # the spare places.
     mine = registers(items, tile.per_thread)
-    for i in unroll(tile.per_thread):
-        mine[i] = items[start + min(int32(i * tile.threads + t), int32(count - 1))]
-    for i in unroll(tile.per_thread):
-        staged[i * tile.threads + t] = mine[i]
-    cuda.syncthreads()
+    _load_padded(tile, items, start, count, mine, staged)
 
     # Set a bit of `walls` at each of this thread's items where a segment starts. The thread's first segment is
     # its head, and its last segment is its tail.

@@ -9,17 +9,9 @@ from gpuedu.runtime.extra_blocks import TakesRidersFirst
 
 
 def scan_kernel(
-    tile: ScanTile,
-    items: Items,
-    n: int,
-    tiles: int,
-    op: Routine,
-    init: Items,
-    board: Items,
-    totals: Items,
-    through: Items,
-    out: Items,
-) -> None:
+    tile: ScanTile, items: Items, n: int, tiles: int, op: Routine, init: Items, board: Items,
+    totals: Items, through: Items, out: Items,
+) -> None:  # fmt: skip
     """Each block scans one tile. Each item is read once and written once."""
     staged = shared(op, tile.size)
     of_warps, earlier = shared(op, tile.warps), shared(op, tile.levels)
@@ -74,17 +66,9 @@ def _advance(tile: ScanTile, staged: Items, i: int, running: Item, started: bool
 
 
 def scan_loop(
-    tile: ScanTile,
-    items: Items,
-    n: int,
-    tiles: int,
-    op: Routine,
-    init: Items,
-    board: Items,
-    totals: Items,
-    through: Items,
-    out: Items,
-) -> None:
+    tile: ScanTile, items: Items, n: int, tiles: int, op: Routine, init: Items, board: Items,
+    totals: Items, through: Items, out: Items,
+) -> None:  # fmt: skip
     """Each result is what came before the tile, combined with the tile's own running total."""
     carry, started = init[0], tile.has_init != 0
     for start in range(0, n, tile.size):

@@ -184,7 +184,10 @@ class Executable:
                 else:
                     self._scratch.append(self.slot(result))
             results = tuple(self.slots[result] for result in instruction.results)
-            segment.weight += 1 if isinstance(instruction, Compute) else ACCESS_WEIGHT * bool(args[3:])
+            if isinstance(instruction, Compute):
+                segment.weight += 1
+            elif len(args) > 3:
+                segment.weight += ACCESS_WEIGHT
             if isinstance(instruction, Barrier | WarpOperation):
                 segment.meeting = Meeting(instruction, args, results)
             else:
