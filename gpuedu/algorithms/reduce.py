@@ -17,7 +17,7 @@ from gpuedu.interfaces import ArrayLike, BinaryOp, Item, Items
 from gpuedu.memory.buffers import WIDEST_ACCESS, Buffer
 from gpuedu.memory.items import packed_size
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.accumulators import Accumulator, accumulate, constant
+from gpuedu.runtime.accumulators import Accumulator, accumulate, after_init, constant
 from gpuedu.runtime.blocks import block_reduce, fold, fold_unrolled
 from gpuedu.runtime.copying import copy_items
 from gpuedu.runtime.extra_blocks import TakesRiders
@@ -94,7 +94,7 @@ def reduce(
         if lines.others:
             return job.deliver(_along_an_axis(job, given, lines, op, init, dtype, check, size))
         source, combine, start = accumulator = _whole(job, given, op, init, dtype)
-        if check and size is None:
+        if check and n and size is None:
             rounds = partial(reduce_rounds, job, n, tile_for(source, combine))
             if (total := checked_total(job, accumulator, n, rounds)) is not None:
                 return total
@@ -177,17 +177,12 @@ def reduce_all(
     """Reduce the items, and bring their total to the host."""
     engine, last = job.engine, job.engine.small(1, op.dtype, "total")
     tile = tile_for(items, op, size)
-    if (
-        engine.name == "cpu"
-        and not (size or job.recorder or engine.plain)
-        and op.dtype.kind in "iu"
-        and commutes(op)
-    ):
+    is_compiled_loop = engine.name == "cpu" and not engine.plain
+    if is_compiled_loop and not (size or job.recorder) and op.dtype.kind in "iu" and commutes(op):
         tile = ONE_LONG_RUN
     reduce_rounds(job, n, tile, items, op, last)
     job.settle()
-    accumulator = Accumulator(None, op, init)
-    return engine.on_host(lambda: accumulator.after_init(engine.fetch(last)[0]))
+    return engine.on_host(lambda: after_init(engine.fetch(last)[0], op, init))
 
 
 def tile_for(items: Items, op: Routine, size: int | None = None) -> Tile:

@@ -43,13 +43,14 @@ class Accumulator(NamedTuple):
             )
         return cast(identity, self.op.dtype) if self.init is None else self.init
 
-    def after_init(self, total: Any) -> Any:
-        """A total that has come to the host, with `init` applied on its left."""
-        total = cast(total, self.op.dtype)
-        if self.init is None:
-            return total
-        with np.errstate(all="ignore"):
-            return self.op(self.init, total)
+
+def after_init(total: Any, op: Routine, init: Any) -> Any:
+    """A total that has come to the host, with `init` applied on its left."""
+    total = cast(total, op.dtype)
+    if init is None:
+        return total
+    with np.errstate(all="ignore"):
+        return op(init, total)
 
 
 def accumulate(

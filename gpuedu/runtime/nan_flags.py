@@ -16,7 +16,7 @@ from gpuedu.operators.formulas.evaluation import TermsOf
 from gpuedu.operators.formulas.special_values import not_finite_test
 from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
-from gpuedu.runtime.accumulators import Accumulator
+from gpuedu.runtime.accumulators import Accumulator, after_init
 from gpuedu.runtime.job import Job
 from gpuedu.runtime.law_checks import commutes, require_associative
 from gpuedu.runtime.rare_items import formula_for, in_python
@@ -61,13 +61,13 @@ def checked_total(job: Job, accumulator: Accumulator, n: int, rounds: Rounds) ->
 
 def _extreme(job: Job, accumulator: Accumulator, rounds: Rounds) -> Item:
     """Only a NaN can make `max` or `min` not associative. So they need no trial, and a NaN serves as its own flag."""
-    engine, (items, op, _) = job.engine, accumulator
+    engine, (items, op, init) = job.engine, accumulator
     rounds(items, Routine(_NanWins(op=op), op.takes, op.dtype), last := engine.small(1, op.dtype, "total"))
 
     def total() -> Item:
         if (value := engine.fetch(last)[0]) != value:
             raise _NotSearched
-        return accumulator.after_init(value)
+        return after_init(value, op, init)
 
     try:
         return engine.on_host(total)
@@ -77,7 +77,7 @@ def _extreme(job: Job, accumulator: Accumulator, rounds: Rounds) -> Item:
 
 
 def _flagged(job: Job, accumulator: Accumulator, n: int, rounds: Rounds) -> Item:
-    engine, (items, op, _) = job.engine, accumulator
+    engine, (items, op, init) = job.engine, accumulator
     if (test := not_finite_test(formula_for(op))) is None:
         return None
     pair = bundle(op.dtype, np.dtype(bool))
@@ -96,6 +96,6 @@ def _flagged(job: Job, accumulator: Accumulator, n: int, rounds: Rounds) -> Item
         engine.wait()
         if flags[0] and not searches:
             raise _NotSearched
-        return accumulator.after_init(values[0])
+        return after_init(values[0], op, init)
 
     return engine.on_host(total)

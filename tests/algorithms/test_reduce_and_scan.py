@@ -118,6 +118,11 @@ def test_any_view_is_an_input(engine):
         assert ge.reduce(view, lambda a, b: b, tile=TILE) == view.ravel()[-1]
 
 
+def test_no_items_need_no_tile_however_large_they_are():
+    start = np.zeros((), [("v", "f8", (4000,))])[()]
+    assert ge.reduce(np.zeros(0, start.dtype), lambda a, b: b, start).tobytes() == start.tobytes()
+
+
 def test_scan_into_its_own_input(engine):
     for out in (slice(0, 40), slice(1, 41), slice(39, None, -1)):
         memory = integers(41)

@@ -312,6 +312,19 @@ def test_a_script_holds_no_gpu_memory(plays, request):
     assert plays and pool.used_bytes() == 0
 
 
+@pytest.mark.parametrize(
+    "op", [add, max, lambda a, b: b if abs(b) > abs(a) else a], ids=["add", "max", "abs"]
+)
+def test_a_script_does_not_keep_its_input_alive(xp, plays, op):
+    alive = []
+    for _ in range(3):
+        alive.append(weakref.ref(x := xp.asarray(np.ones(30_000))))
+        assert ge.reduce(x, op, 1.0) == (30_001 if op is add else 1)
+    del x
+    gc.collect()
+    assert plays and [each() for each in alive] == [None] * 3
+
+
 def test_launches_that_depend_on_the_values_are_not_replayed(xp, plays):
     x, n = np.random.default_rng(0).integers(0, 999, 60_000, "i4"), 60_000
     even, lopsided = np.arange(0, n + 1, 100), np.r_[np.arange(600), n]
