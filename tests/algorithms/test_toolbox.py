@@ -66,6 +66,11 @@ def test_histogram_finds_a_narrow_range_as_numpy_does(quick_engine, items):
         ge.histogram(np.float32([1, 1 + 2**-23]), 5)
 
 
+def test_histogram_finds_a_range_that_only_longdouble_can_hold():
+    items = np.longdouble([1, 2, 2, 9]) * (np.finfo(np.longdouble).max / 16)
+    assert_same(ge.histogram(items, 3, engine="cpu"), np.histogram(items, 3)[0])
+
+
 def test_segmented_reduce(engine):
     maps = affine_maps(43)
     for offsets in OFFSETS:

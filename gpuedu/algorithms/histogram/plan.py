@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
@@ -193,7 +192,7 @@ def _bins_of_the_items_range(job: Job, items: Items, n: int, bins: int) -> tuple
     def work_out() -> None:
         both = engine.fetch(ends)[0]
         low, high = both[0], both[1]
-        if not (math.isfinite(low) and math.isfinite(high)):
+        if not (np.isfinite(low) and np.isfinite(high)):
             raise ValueError(f"the items run from {low} to {high}, which cannot be split evenly. Pass range.")
         edges = np.linspace(low, high, bins + 1, dtype=dtype)  # a quarter of the time of `_edges`
         if np.count_nonzero(edges[:-1] < edges[1:]) < bins:  # NumPy widens or refuses so narrow a range
