@@ -36,9 +36,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if (
-        "GPUEDU_CACHE" not in os.environ
-    ):  # a run starts with nothing compiled, and its processes share what they compile
+    # A run starts with nothing compiled, and its processes share what they compile.
+    if "GPUEDU_CACHE" not in os.environ:
         os.environ["GPUEDU_CACHE"] = (folder := TemporaryDirectory(ignore_cleanup_errors=True)).name
         config.add_cleanup(folder.cleanup)
     if config.option.no_pool and not toolchain.gpu_problem():

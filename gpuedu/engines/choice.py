@@ -10,14 +10,11 @@ from gpuedu.engines.engine import Engine
 from gpuedu.errors import EngineError
 
 NAMES = ("cpu", "sim", "cuda")
-_SETTING = os.environ.encodekey("GPUEDU_ENGINE")
 
 
 def forced_engine() -> str | None:
     """GPUEDU_ENGINE, if it is set."""
-    # Every call asks this. For a name that is not set, `os.environ.get` raises and catches two errors.
-    is_set = _SETTING in os.environ._data  # type: ignore[attr-defined]
-    return (is_set and os.environ["GPUEDU_ENGINE"]) or None
+    return os.environ.get("GPUEDU_ENGINE") or None
 
 
 def choose(name: str | None, on_gpu: bool, size: int, watched: bool) -> Engine:

@@ -80,9 +80,8 @@ def compile_loop(loop: FunctionType, signature: Sequence[Any]) -> bytes:
     for each in (*module.functions, *module.global_variables):
         if not each.is_declaration and each.name != loop_linking.ENTRY:
             each.linkage = "internal"
-    name = module.get_function(loop_linking.ENTRY).name = (
-        f"loop_{hashlib.sha256((text + rest).encode()).hexdigest()}"
-    )
+    name = f"loop_{hashlib.sha256((text + rest).encode()).hexdigest()}"
+    module.get_function(loop_linking.ENTRY).name = name
     return compiler_internals.saved_loop(module, name)
 
 

@@ -29,9 +29,7 @@ class LineGrid(Sequence):
 
     def __init__(self, items: Any, rank: int, length: int = 0) -> None:
         self.count, self.length, self.is_dense, self.lies_across = 1, length, False, False
-        self.is_aligned = (
-            False  # whether it is dense, and the lines are a whole number of 16-byte loads apart
-        )
+        self.is_aligned = False  # whether it is dense, with lines a whole number of 16-byte loads apart
         lines = places = None
         if isinstance(items, Buffer):
             down, (line_steps,) = merge_axes(items.shape[:rank], [items.strides[:rank]])

@@ -59,7 +59,7 @@ def saved(cell):
 def _comparable(out, err, displays):
     """As in nbval, a picture's pixels are left out, and so is all that nbval.cfg lists."""
     texts = [("stdout", out), ("stderr", err)]
-    texts += [(kind, data[kind] * (kind != "image/png")) for data in displays for kind in sorted(data)]
+    texts += [(kind, "" if kind == "image/png" else data[kind]) for data in displays for kind in sorted(data)]
     for pattern, replacement in MAY_DIFFER:
         texts = [(kind, re.sub(pattern, replacement, text or "")) for kind, text in texts]
     return texts

@@ -62,5 +62,4 @@ def test_no_other_engine_file_reads_a_private_attribute(path):
         and ast.unparse(node.value) not in ("self", "cls")
     }
     foreign -= {"_C", "_cuda_getCurrentRawStream"}  # PyTorch's, which test_foreign.py tries on a GPU
-    foreign -= {"_data"}  # of `os.environ`, which every test that sets GPUEDU_ENGINE tries
     assert bool(foreign - NAMED_TUPLES) == (path.name == "compiler_internals.py"), foreign

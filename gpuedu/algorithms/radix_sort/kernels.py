@@ -40,9 +40,7 @@ def scatter_kernel(
     count = int32(min(tile.size, n - number * tile.size))
     start, full = line * n + number * tile.size, count == tile.threads * tile.per_thread
     starts = line * spacing + passes + turn * tile.digits
-    column = line * spacing + passes * (
-        1 + tile.digits
-    )  # the index on the board of tile 0's entry for digit 0
+    column = line * spacing + passes * (1 + tile.digits)  # where on the board tile 0 posts digit 0
     row = column + number * tile.digits
     work = places, sums, counts, shifts
     if full:  # `full` is passed as a constant, so that the compiler removes the bounds checks

@@ -71,16 +71,16 @@ class _Flags(Sequence):
         return cast((group == 0, group == 1) if self.dtype.names else group == 0, self.dtype)
 
 
-def _tile(size: int | None, item_bytes: int, n: int) -> ScanTile:
+def _tile(size: int | None, item_bytes: int, n: int, index: np.dtype) -> ScanTile:
     """Choose the tile. A small input gets smaller tiles, so that it is spread over more blocks."""
     if size is not None:
         choose_tile(size, 4, 8, 1)  # which refuses one that is too large
         threads = min(tile_count(size, WARP), 12) * WARP
-        return scan_tile(Tile.of(threads, tile_count(size, threads))._replace(size=size), index_dtype(n))
+        return scan_tile(Tile.of(threads, tile_count(size, threads))._replace(size=size), index)
     at_once = 1 << max(1, min(16, BYTES_AT_ONCE // item_bytes)).bit_length() - 1
     shape = Tile.of(THREADS, MOST_ROWS if n > LARGE else at_once)._replace(width=at_once, resident=RESIDENT)
     held = 16 if item_bytes <= 4 else at_once  # more would not fit in a thread's registers
-    return scan_tile(shape, index_dtype(n))._replace(held=min(held, shape.per_thread))
+    return scan_tile(shape, index)._replace(held=min(held, shape.per_thread))
 
 
 def compact(
@@ -91,7 +91,7 @@ def compact(
     With one test and two outputs, the second gets the other items.
     """
     index, dropped = index_dtype(n), Discard(items.dtype)
-    tile = _tile(size, packed_size(items.dtype), n)
+    tile = _tile(size, packed_size(items.dtype), n, index)
     tiles, tests = tile_count(n, tile.size), [Routine(own, (_INT64, items.dtype), _BOOL) for own in keeps]
     counted = min(len(tests), 2)
     groups = _Groups(items=items, keeps=tuple(tests[:counted]), dtype=np.dtype(np.int8))
