@@ -84,8 +84,12 @@ def _checksum(name: str, code: bytes) -> bytes:
     return hashlib.sha256(name.encode() + code).digest()
 
 
+@cache
 def _trim(place: Path) -> None:
-    """Remove the files that were used longest ago, beyond the limit. Only files with names like ours count."""
+    """Remove the files that were used longest ago, beyond the limit. Only files with names like ours count.
+
+    Listing a full folder takes longer than compiling a loop, so each process does this only once.
+    """
     files = [(entry.stat(), entry.name) for entry in os.scandir(place) if _OURS.match(entry.name)]
     total = 0
     for status, name in sorted(files, key=lambda file: -file[0].st_mtime):

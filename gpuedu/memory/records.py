@@ -140,6 +140,8 @@ def cast(value: object, dtype: np.dtype) -> Any:
         return record(dtype, value)
     if isinstance(value, np.generic) and value.dtype == dtype:
         return value
+    if isinstance(value, np.integer) and dtype.kind in "iu":  # this never warns, and `errstate` is slow
+        return value.astype(dtype)
     if isinstance(value, tuple | list | np.void) or value is None:
         raise TypeError(f"expected one {dtype} value; got {value}")
     if type(value) is int and dtype.kind in "iu":

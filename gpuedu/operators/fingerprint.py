@@ -1,7 +1,7 @@
 """What an operator is right now: its code, and every value that it or its helpers can read."""
 
 import operator
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 from enum import Enum
 from functools import lru_cache, partial
@@ -68,14 +68,13 @@ class Fingerprint:
         self.is_watchable = True  # until it reaches something that can change in place
         parts = [self.of(function)]
         # Any attribute name in the code may be read from any object that it reaches, and may reach more code.
-        asked: set[tuple[int, str]] = set()
-        while fresh := [
-            (i, name) for i in range(len(self._objects)) for name in self._names if (i, name) not in asked
-        ]:
-            asked.update(fresh)
-            for i, name in fresh:
-                if (value := self.watch(_read, self._objects[i], name)) is not NULL:
-                    parts.append((i, name, self.of(value)))
+        asked: Counter[int] = Counter()  # how many of the names have been tried on each object
+        while behind := [i for i in range(len(self._objects)) if asked[i] < len(self._names)]:
+            for i in behind:
+                for name in list(self._names)[asked[i] :]:
+                    asked[i] += 1
+                    if (value := self.watch(_read, self._objects[i], name)) is not NULL:
+                        parts.append((i, name, self.of(value)))
         self.key = tuple(parts)
 
     def watch(self, read: Callable[[Any, Any], object], holder: object, name: object) -> Any:
@@ -108,7 +107,7 @@ class Fingerprint:
         if id(value) in self._seen:
             return self._seen[id(value)][0]
         self._seen[id(value)] = len(self._seen), value
-        if kind is FunctionType and not is_foreign(value):
+        if kind is FunctionType and not (is_foreign(value) or is_library(value)):
             return self._of_function(value)
         if isinstance(value, (*_BY_TEXT, Sequence, Set, Mapping)):
             held: Any = value.items() if isinstance(value, Mapping) else value

@@ -74,6 +74,7 @@ def test_the_least_recently_used_go_and_other_files_stay(get, tmp_path, monkeypa
     for path in (tmp_path / "cache").iterdir():
         os.utime(path, (0, 0))
     (mine := tmp_path / "cache" / "notes.txt").write_text("x" * 999)
+    cache._trim.cache_clear()  # as in a new process
     assert [get("a"), get("c"), get("a"), get("b")] == [False, True, False, True]
     assert mine.exists()
 

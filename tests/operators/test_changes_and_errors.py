@@ -90,6 +90,19 @@ def test_an_unchanged_operator_is_not_compiled_again(compiled, no_disk_cache):
     assert compiles() == first > start
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: ge.transform(np.multiply, x, 2, dtype="i8"),
+        lambda x: ge.compute.histogram_even(x, np.zeros(3, "i4"), 4, 0, 6, len(x)),
+    ],
+)
+def test_an_operator_of_our_own_is_known_again(call, monkeypatch):
+    call(x := np.arange(5, dtype="i4"))
+    monkeypatch.setattr("gpuedu.operators.compiling.Interpreter", None)  # compiling would now fail
+    call(x)
+
+
 SEEN = []
 
 

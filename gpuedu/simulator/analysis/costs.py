@@ -6,7 +6,8 @@ A request is one memory access by a whole warp. `CostCounter` turns a batch's ev
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from gpuedu.simulator.program import ATOMIC, READ, WRITE, CodeBlock, MemoryAcces
 
 MOST_HELD = 2048  # requests of one `Sort` are counted together once there are this many
 _ABSENT = np.int64(ABSENT)
+_name_of = cache(attrgetter("name"))  # NumPy works out a dtype's name each time that it is asked
 
 
 class Sort(NamedTuple):
@@ -171,7 +173,7 @@ class Ledger:
         for block, threads in self.blocks_run.items():
             for tally in block.tallies:
                 operations[_counter_of(tally)] += threads
-                warp_operations[tally.operator, tally.dtype.name] += self.warps_run[block]
+                warp_operations[tally.operator, _name_of(tally.dtype)] += self.warps_run[block]
         operations.pop("", None)
         lines = sorted(
             self._lines.values(), key=lambda line: (line.file != kernel_file, line.file, line.line)
@@ -247,7 +249,7 @@ class CostCounter(Listener):
             self._waited.add(depth)
             self._ledger.read_waits += lanes.count
         if kind == ATOMIC:
-            self._ledger.warp_atomics[f"{space} atomic", instruction.dtype.name] += lanes.warps
+            self._ledger.warp_atomics[f"{space} atomic", _name_of(instruction.dtype)] += lanes.warps
         if kind == ATOMIC and space == "global":
             line.global_atomics += lanes.count
             # If the compiler can see that all the lanes add integers to one address, it makes one atomic of them.
