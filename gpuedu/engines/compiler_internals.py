@@ -92,6 +92,15 @@ def _codegen() -> Any:
     return import_module("numba.core.registry").cpu_target.target_context.codegen()
 
 
+def processor() -> tuple[str, ...]:
+    """What a loop's code depends on in this machine."""
+    return (
+        binding.get_process_triple(),
+        binding.get_host_cpu_name(),
+        binding.get_host_cpu_features().flatten(),
+    )
+
+
 def loop_as_llvm(compiled: Any) -> tuple[str, ir.FunctionType, str]:
     """The name and the type of one of Numba's compiled functions, and the LLVM that holds it and its helpers."""
     about, convention = compiled.fndesc, compiled.target_context.call_conv

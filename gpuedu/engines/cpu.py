@@ -39,21 +39,14 @@ _alike: dict[Hashable, bool] = {}  # whether each loop behaves the same when it 
 
 
 def _load(loop: Any, args: Sequence[Any]) -> Callable[[Sequence[int]], None]:
-    from llvmlite import binding  # the compilers are slow to import, so they are imported late
-
-    from gpuedu.engines import cache, compiler_internals
+    from gpuedu.engines import cache, compiler_internals  # late, as the compilers are slow to import
 
     def build() -> bytes:
         from gpuedu.engines import arguments, jit
 
         return jit.compile_loop(loop, tuple(arguments.type_of(argument, on_cpu=True) for argument in args))
 
-    processor = (
-        binding.get_process_triple(),
-        binding.get_host_cpu_name(),
-        binding.get_host_cpu_features().flatten(),
-    )
-    return compiler_internals.load_loop(cache.compiled(loop, args, processor, build))
+    return compiler_internals.load_loop(cache.compiled(loop, args, compiler_internals.processor(), build))
 
 
 def _compiled(

@@ -1,24 +1,28 @@
 """Compiling a kernel with numba-cuda, or a loop with Numba, for the types of its arguments."""
 
 import hashlib
+import pickle
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from inspect import CO_VARARGS
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding, ir
 from numba import types
 
 from gpuedu.engines import compiler_internals, linking, loop_linking, toolchain
+from gpuedu.engines.cache import compiled
 from gpuedu.engines.engine import SHARED_BYTES
 from gpuedu.engines.extension import extend
 from gpuedu.engines.intrinsics import compiled_words
 from gpuedu.errors import EngineError
 from gpuedu.operators.rebinding import rebound
+
+T = TypeVar("T")
 
 
 class _Target:
@@ -61,12 +65,21 @@ def _folded(function: FunctionType, signature: Sequence[object]) -> tuple[Any, .
     return (*signature[:named], types.Tuple(signature[named:])) if folds else tuple(signature)
 
 
+def _kept(function: FunctionType, facts: object, make: Callable[[], T]) -> T:
+    """Keep a function's LLVM on disk too. It holds no operator, so after a restart a new one needs only linking."""
+    return pickle.loads(compiled(function, (), str(facts), lambda: pickle.dumps(make())))  # type: ignore[no-any-return]
+
+
 @cache
 def _loop_module(loop: FunctionType, signature: Sequence[Any]) -> tuple[str, ir.FunctionType, str]:
     """Compile a loop and its helpers to LLVM. Return the loop's name and type there, and the module."""
-    dispatcher = _njit(rebound(loop, _cpu().translate))
-    dispatcher.compile(signature := _folded(loop, signature))
-    return compiler_internals.loop_as_llvm(dispatcher.overloads[signature])
+
+    def make() -> tuple[str, ir.FunctionType, str]:
+        dispatcher = _njit(rebound(loop, _cpu().translate))
+        dispatcher.compile(folded := _folded(loop, signature))
+        return compiler_internals.loop_as_llvm(dispatcher.overloads[folded])
+
+    return _kept(loop, (signature, compiler_internals.processor()), make)
 
 
 @cache
@@ -90,14 +103,18 @@ def _kernel_modules(kernel: FunctionType, signature: Sequence[Any], resident: in
     """Compile a kernel and its helpers to LLVM. Launch bounds make `resident` blocks fit on a multiprocessor."""
     threads = signature[0].values.threads
     bounds = (threads, resident) if resident else threads
-    return compiler_internals.kernel_as_llvm(
-        rebound(kernel, _gpu().translate), types.void(*_folded(kernel, signature)), bounds
-    )
+
+    def make() -> list[str]:
+        translated, folded = rebound(kernel, _gpu().translate), _folded(kernel, signature)
+        return compiler_internals.kernel_as_llvm(translated, types.void(*folded), bounds)
+
+    return _kept(kernel, (signature, bounds), make)
 
 
 @cache
 def compile_kernel(kernel: FunctionType, signature: Sequence[Any], capability: tuple[int, int]) -> str:
     """A kernel as PTX, with its arguments' programs inlined. This needs no GPU."""
+    toolchain.numba_cuda()
     named, programs = linking.apart(signature)
     tile, room = signature[0].values, 1024 if capability == (7, 5) else 1536  # threads on a multiprocessor
     modules = _kernel_modules(kernel, named, min(getattr(tile, "resident", 0), room // tile.threads))

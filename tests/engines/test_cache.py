@@ -21,7 +21,9 @@ total = ge.reduce(ge.iterators.transform(x, checked), np.add, engine=engine)
 try:
     ge.reduce(ge.iterators.transform(-x, checked), np.add, engine=engine)
 except ge.OperatorError as error:
-    print(total // x.sum(), "negative" in str(error), "gpuedu.engines.jit" in sys.modules)
+    print(total // x.sum(), "negative" in str(error), "gpuedu.engines.jit" in sys.modules, end=" ")
+from gpuedu.engines import jit
+print(jit._cpu.cache_info().misses + jit._gpu.cache_info().misses)  # whether Numba read any of our source
 """
 
 
@@ -37,7 +39,7 @@ def test_a_new_process_compiles_only_what_has_changed(tmp_path, engine):
         return [process.communicate()[0].decode().split() for process in processes]
 
     assert [row[:2] for row in results(start(2), start(2))] == [["2", "True"]] * 2
-    assert results(start(2), start(3)) == [["2", "True", "False"], ["3", "True", "True"]]
+    assert results(start(2), start(3)) == [["2", "True", "False", "0"], ["3", "True", "True", "0"]]
 
 
 @pytest.fixture

@@ -33,18 +33,16 @@ def numba_cuda():
 
 @pytest.fixture
 def ptx(monkeypatch):
-    """The latest PTX of each kernel whose loop the cpu engine has run."""
+    """Gives the latest PTX of one kernel whose loop the cpu engine has run, or of each."""
     found, launch = {}, cpu.Cpu.launch
 
-    def compiling(self, step, blocks, tile, args):
-        found[step.kernel] = jit.compile_kernel(
-            step.kernel, tuple(map(arguments.type_of, (tile, *args))), (8, 0)
-        )
+    def noting(self, step, blocks, tile, args):
+        found[step.kernel] = tuple(map(arguments.type_of, (tile, *args)))
         return launch(self, step, blocks, tile, args)
 
     monkeypatch.setenv("GPUEDU_ENGINE", "cpu")
-    monkeypatch.setattr(cpu.Cpu, "launch", compiling)
-    return found
+    monkeypatch.setattr(cpu.Cpu, "launch", noting)
+    return lambda *kernels: [jit.compile_kernel(each, found[each], (8, 0)) for each in kernels or found]
 
 
 # What one block may use on each card, without asking the driver for more.
@@ -109,7 +107,7 @@ def test_a_roomy_radix_tile_asks_for_its_shared_memory_at_launch(ptx, monkeypatc
     monkeypatch.setattr(radix_plan, "LARGE", 0)
     monkeypatch.setattr(cpu.Cpu, "shared_bytes", 2 * radix_plan.ROOMY_BYTES)
     ge.radix_sort(np.zeros(6000, keys), values=values and np.zeros(6000, values), bits=(0, 8))
-    text = ptx[radix_plan.SCATTER.kernel]
+    (text,) = ptx(radix_plan.SCATTER.kernel)
     code, report = jit.machine_code(text, (8, 0), "-verbose")
     declared = int(re.search(r"(\d+) bytes smem", report + capfd.readouterr().err)[1])
     at_launch = int(driver.packed(text, code).split()[1])
@@ -121,20 +119,20 @@ def test_a_roomy_radix_tile_asks_for_its_shared_memory_at_launch(ptx, monkeypatc
 def test_awkward_structs_compile(ptx, layout):
     items = filled(LAYOUTS[layout], 9)
     ge.scan(items, lambda a, b: b), ge.merge_sort(items, tile=4)
-    assert len(ptx) == 4
+    assert len(ptx()) == 4
 
 
 def test_a_reduction_loads_16_bytes_at_a_time(ptx):
     ge.reduce(np.zeros(8, "f4"), add)
-    assert re.search(r"ld\.global\S*\.v4\.[fbu]32", *ptx.values())
+    assert re.search(r"ld\.global\S*\.v4\.[fbu]32", *ptx())
 
 
 def test_a_new_operator_is_linked_into_the_kernel_that_numba_already_compiled(ptx):
     x = np.zeros(8, "u4")
     ge.reduce(ge.iterators.transform(x, lambda v: v + 1), lambda a, b: a ^ b)
-    (first,), compiled = ptx.values(), jit._kernel_modules.cache_info().misses
+    (first,), compiled = ptx(), jit._kernel_modules.cache_info().misses
     ge.reduce(ge.iterators.transform(x, lambda v: v * 12345), max)
-    (second,) = ptx.values()
+    (second,) = ptx()
     assert jit._kernel_modules.cache_info().misses == compiled
     assert "xor.b32" in first and "max.u32" not in first
     assert "max.u32" in second and "12345" in second and ".func" not in second
@@ -145,7 +143,7 @@ def test_a_transforms_scratch_does_not_grow_with_rank(ptx, rank, monkeypatch):
     monkeypatch.setattr(cpu, "PLAIN_UP_TO", -1)
     a = np.zeros((2,) * rank, "i1")
     ge.transform(add, a, a.T)
-    assert not re.search(r"\.shared|\.local", *ptx.values())
+    assert not re.search(r"\.shared|\.local", *ptx())
 
 
 def test_the_two_compilers_keep_apart():
@@ -168,11 +166,11 @@ def test_a_large_comparator_is_called_and_not_written_out_at_each_use(ptx, monke
     """Written out, the order of 200 fields takes minutes to compile."""
     monkeypatch.setattr(plan, "LARGE", 0)  # its kernels then have few registers
     ge.merge_sort(np.zeros(9, ",".join(["f4"] * 200)))
-    text = ptx[plan.SORT_TILES.kernel]
+    (text,) = ptx(plan.SORT_TILES.kernel)
     assert "call.uni" in text and jit.machine_code(text, (8, 0))[0]
 
 
 def test_any_program_can_be_called(ptx, monkeypatch):
     monkeypatch.setattr(programs, "INLINED_UP_TO", 0)
     ge.transform(lambda x: (np.int8((7, 8)[x]), x < 1, np.float16(x), x * 1j), [0, 1])
-    assert all("call.uni" in text and jit.machine_code(text, (8, 0))[0] for text in ptx.values()) and ptx
+    assert all("call.uni" in text and jit.machine_code(text, (8, 0))[0] for text in ptx()) and ptx()

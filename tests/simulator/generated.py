@@ -18,7 +18,7 @@ import numpy as np
 
 import gpuedu as ge
 from gpuedu import cuda
-from gpuedu.engines import compiler_internals, toolchain
+from gpuedu.engines import toolchain
 
 THREADS = 32
 ARRAYS = {
@@ -167,18 +167,6 @@ def simulated(seed):
         assert error.run.warnings
         return None
     return None if run.warnings else args[-1]
-
-
-def compiles(seed):
-    real = toolchain.numba_cuda()
-    from numba.cuda.typing.typeof import typeof
-
-    try:
-        with compiler_internals.compiling_for((9, 0)):
-            real.compile_ptx(kernel_of(seed, real), tuple(map(typeof, arguments(seed))), cc=(9, 0))
-    except Exception:
-        return False
-    return True
 
 
 def verdict(seed):
