@@ -29,15 +29,15 @@ from gpuedu.runtime.tiles import Tiling
 _NOT_COUNTED = -1
 
 
-class _Noted(Error):
-    """A kernel has set a note (see `Job`). In a replay, this error makes the plan run again in full."""
+class NeedsThePlan(Error):
+    """A kernel has reported something that a replay cannot deal with. This error makes the plan run again in full."""
 
 
 def _require_zeros(wait: Callable[[], object], arrays: list[np.ndarray]) -> None:
     wait()
     for array in arrays:
         if array.tobytes() != bytes(array.nbytes):
-            raise _Noted
+            raise NeedsThePlan
 
 
 class Job:
@@ -279,7 +279,7 @@ class Job:
             self.engine.on_host(self._checks.pop(0))
         due, self._notes = self._notes, []
         if due:
-            with suppress(_Noted):  # only a replay needs this error, as the plan reads the notes below
+            with suppress(NeedsThePlan):  # only a replay needs this error, as the plan reads the notes below
                 self.engine.on_host(
                     partial(_require_zeros, self._wait_for_notes, [notes for notes, _ in due])
                 )

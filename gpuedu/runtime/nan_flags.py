@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpuedu.errors import Error
 from gpuedu.interfaces import Item, Items
 from gpuedu.memory.items import bundle, packed_size
 from gpuedu.operators.formulas.evaluation import TermsOf
@@ -17,7 +16,7 @@ from gpuedu.operators.formulas.special_values import not_finite_test
 from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
 from gpuedu.runtime.accumulators import Accumulator, after_init
-from gpuedu.runtime.job import Job
+from gpuedu.runtime.job import Job, NeedsThePlan
 from gpuedu.runtime.law_checks import commutes, require_associative
 from gpuedu.runtime.rare_items import formula_for, in_python
 from gpuedu.runtime.sampling import IN_FULL_UP_TO
@@ -25,10 +24,6 @@ from gpuedu.runtime.sequences import Transformed
 
 Rounds = Callable[[Items, Routine, Items], None]  # `rounds(items, op, last)` leaves the total in `last[0]`
 MOST_BYTES = 32  # of an item. With a flag, a tile of larger ones might not fit in shared memory
-
-
-class _NotSearched(Error):
-    """A replay with no search in it has met a rare item. This error makes the plan run again in full."""
 
 
 class _NanWins(Fused):
@@ -66,12 +61,12 @@ def _extreme(job: Job, accumulator: Accumulator, rounds: Rounds) -> Item:
 
     def total() -> Item:
         if (value := engine.fetch(last)[0]) != value:
-            raise _NotSearched
+            raise NeedsThePlan
         return after_init(value, op, init)
 
     try:
         return engine.on_host(total)
-    except _NotSearched:
+    except NeedsThePlan:
         engine.never_replay()
         return None
 
@@ -95,7 +90,7 @@ def _flagged(job: Job, accumulator: Accumulator, n: int, rounds: Rounds) -> Item
     def total() -> Item:
         engine.wait()
         if flags[0] and not searches:
-            raise _NotSearched
+            raise NeedsThePlan
         return after_init(values[0], op, init)
 
     return engine.on_host(total)

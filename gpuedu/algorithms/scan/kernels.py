@@ -1,7 +1,7 @@
 """The scan's one stage. It also leaves each tile's total, and the running total through each tile."""
 
-from gpuedu.algorithms.scan.lookback import ScanTile, look_back, post_own
-from gpuedu.engines.vocabulary import atomic_add, cuda, int32, shared, unroll
+from gpuedu.algorithms.scan.lookback import ScanTile, look_back, post_own, take_ticket
+from gpuedu.engines.vocabulary import cuda, int32, shared, unroll
 from gpuedu.interfaces import Item, Items
 from gpuedu.operators.functions import Routine
 from gpuedu.runtime.blocks import block_prefix, fold, fold_unrolled, load_tile, store_tile
@@ -18,11 +18,7 @@ def scan_kernel(
     ticket = shared(int32, 1)
     t = cuda.threadIdx.x
 
-    # A block takes its tile's number from an atomic counter, so it waits only for blocks that have started.
-    if t == 0:
-        ticket[0] = atomic_add(board, 0, 1) if n > tile.size else 0
-    cuda.syncthreads()
-    number = int32(ticket[0])
+    number = take_ticket(tile, n, board, ticket)
     start = number * tile.size
     count = int32(min(tile.size, n - start))
     load_tile(tile, items, start, count, staged)

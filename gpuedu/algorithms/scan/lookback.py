@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gpuedu.engines.vocabulary import (
     WARP,
+    atomic_add,
     atomic_load,
     atomic_store,
     cuda,
@@ -70,6 +71,14 @@ def collect(tile: ScanTile, board: Items, entry: int, op: Routine) -> Item:
             word = atomic_load(board, 1 + entry * tile.words + k)
         words[k] = word
     return from_words(op, words)
+
+
+def take_ticket(tile: ScanTile, n: int, board: Items, ticket: Items) -> int:
+    """Return this block's tile number. It comes from an atomic counter, so all the earlier tiles have started."""
+    if cuda.threadIdx.x == 0:
+        ticket[0] = atomic_add(board, 0, 1) if n > tile.size else 0
+    cuda.syncthreads()
+    return int32(ticket[0])
 
 
 def post_own(tile: ScanTile, board: Items, number: int, tiles: int, total: Item, op: Routine) -> None:

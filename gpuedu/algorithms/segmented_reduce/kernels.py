@@ -32,6 +32,17 @@ def _segment_from(offsets: Items, start: int, count: int, i: int, before: int, h
     return k, max(offset_in_tile(offsets, k + 1, start, count), int32(i + 1))
 
 
+def _find_walls(
+    offsets: Items, start: int, count: int, first: int, i: int, stop: int, k: int, high: int
+) -> int:
+    """Return a mask with a bit for each place of a stretch at which a segment begins. Segment k ends at place i."""
+    walls = int64(0)
+    while i < stop:
+        walls |= int64(1) << (i - first)
+        k, i = _segment_from(offsets, start, count, i, k, high)
+    return walls
+
+
 def _scan_stretch(tile: Tile, staged: Items, first: int, stop: int, walls: int, op: Routine) -> Item:
     """Return the total of the items from the last wall to `stop`. If there are walls, leave each running total too.
 
@@ -72,11 +83,8 @@ def reduce_segments_kernel(
     begin, end = offset_in_tile(offsets, k, start, count), offset_in_tile(offsets, k + 1, start, count)
     end = max(end, int32(first + 1))  # the offsets may be wrong, as their check has not finished
 
-    # Set a bit of `walls` where each of the other segments begins, and scan the stretch, restarting there.
-    walls, i, j = int64(0), end, k
-    while i < stop:
-        walls |= int64(1) << (i - first)
-        j, i = _segment_from(offsets, start, count, i, j, high)
+    # Scan the stretch, restarting where each of the other segments begins.
+    walls = _find_walls(offsets, start, count, first, end, stop, k, high)
     last = _scan_stretch(tile, staged, t * tile.items_a_thread, stop, walls, op) if busy else items[start]
 
     # Each segment's total is now at its last item.

@@ -4,13 +4,12 @@ A block holds only its items' positions, and not the items. So its tile can be l
 columns that no test looks at are read only where an item is kept.
 """
 
-from gpuedu.algorithms.scan.lookback import ScanTile, look_back, post_own
+from gpuedu.algorithms.scan.lookback import ScanTile, look_back, post_own, take_ticket
 from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.engines.vocabulary import (
     ALL_LANES,
     WARP,
     as_wide_as,
-    atomic_add,
     cuda,
     int32,
     registers,
@@ -34,12 +33,8 @@ def compact_kernel(
     of_warps, earlier, ticket = shared(add, tile.warps), shared(add, tile.levels), shared(int32, 1)
     t = cuda.threadIdx.x
 
-    # A block takes its tile's number from an atomic counter, so it waits only for blocks that have started.
-    if t == 0:
-        ticket[0] = atomic_add(board, 0, 1) if n > tile.size else 0
-    cuda.syncthreads()
     # This mask and that of `stretch` tell the compiler that no index is negative.
-    number = int32(ticket[0] & 0x7FFFFFFF)
+    number = int32(take_ticket(tile, n, board, ticket) & 0x7FFFFFFF)
     start, size = number * tile.size, int32(min(tile.size, n - number * tile.size))
 
     # Each warp reads its own stretch of the tile, in rows of 32 items. Lane k gets the flags of row k.

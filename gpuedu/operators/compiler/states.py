@@ -11,6 +11,8 @@ from gpuedu.operators.compiler.frames import CellVariable, Frame
 from gpuedu.operators.compiler.program import Scalar, current
 from gpuedu.operators.compiler.values import BORROWED, NULL, Complex, Compound, Struct, Vector, kind_of
 
+_LEAVES = (Scalar, bool, float, np.integer, np.bool_, np.datetime64)
+
 
 class Identity:
     """Equal only to the identity of the same object. It keeps the object alive, so that its id is not reused."""
@@ -28,7 +30,7 @@ class Identity:
 def _is_leaf(value: object) -> bool:
     if type(value) is int:
         return -(2**63) <= value < 2**63
-    return isinstance(value, Scalar | bool | float | np.integer | np.bool_ | np.datetime64) or is_float(value)
+    return isinstance(value, _LEAVES) or is_float(value)
 
 
 def _opened(value: Any) -> tuple[Hashable, Iterable[object] | None]:

@@ -367,13 +367,7 @@ class Reader(Expressions):
         self.follow(head, frame.variables | carried)
         self.turns.append(turn)
         frame.loops.append(loop := LoopExits())
-        if isinstance(node, ast.While):
-            self.block.lines += [] if frame.hidden else [site]
-            outcomes = self._condition(node.test)
-        else:
-            outcomes = list(
-                zip(self.branch(self.integer("lt", turn, items.length)), (True, False), strict=True)
-            )
+        outcomes = self._loop_test(node, turn, items)
         at_test, ends, done = Path(self.block, frame.variables), Paths(), Paths()
         for block, holds in outcomes:
             if not holds:
@@ -403,6 +397,15 @@ class Reader(Expressions):
             self.meet((node, "else"), done)
             done = self.block_of(node.orelse)
         return done + loop.breaks
+
+    def _loop_test(
+        self, node: ast.For | ast.While, turn: Register, items: Any
+    ) -> Sequence[tuple[CodeBlock | None, bool]]:
+        """Return the blocks that follow the test of a loop, each with whether the loop goes on there."""
+        if isinstance(node, ast.While):
+            self.block.lines += [] if self.frame.hidden else [self.site]
+            return self._condition(node.test)
+        return list(zip(self.branch(self.integer("lt", turn, items.length)), (True, False), strict=True))
 
 
 def options_of(function: object) -> Mapping[str, Any]:
