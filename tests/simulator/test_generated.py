@@ -8,21 +8,7 @@ import gpuedu as ge
 from tests.simulator import generated
 
 SEEDS = range(40)
-REFUSED = [
-    0,
-    1,
-    8,
-    12,
-    24,
-    26,
-    39,
-    42,
-    60,
-    64,
-    69,
-    70,
-    77,
-]  # by numba-cuda 0.30.4, as the GPU's test confirms
+REFUSED = [0, 1, 8, 12, 24, 26, 39]  # by numba-cuda 0.30.4, as the GPU's test confirms
 
 
 def test_the_simulator_refuses_what_numba_cuda_does():
