@@ -5,7 +5,8 @@ import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,14 @@ class GivenCase:
 
     call: KernelCall
 
+    @property
+    def blocks(self) -> int:
+        return self.call.blocks
+
+    @property
+    def items(self) -> int:
+        return self.call.items
+
     def apply(self, role: str, function: Rule, args: Sequence[Any] | None = None) -> Any:
         """Call a function on `args`, or else on copies of the arguments as they are before the launch."""
         return call_as(role, function, *(copy.deepcopy(self.call.args) if args is None else args))
@@ -97,13 +106,22 @@ class DrawnCase:
         sizes = {name: self[name] for name in domain.sizes}
         return KernelCall(self.value(domain.grid), self.value(domain.block), args, sizes, sizes_after(domain))
 
+    @cached_property
+    def blocks(self) -> int:
+        return int(np.prod(self.value(self.domain.grid)))
+
+    @cached_property
+    def items(self) -> int:
+        """The same as `call.items`, without drawing the values. Most wrong answers never get to the large cases."""
+        return sum(math.prod(self._shape(array)) for array in self.domain.named(KernelArray).values())
+
     @property
     def extents(self) -> dict[str, list[int]]:
         """What `wanted` must be, to give these very sizes again."""
         return {name: [self[name]] for name in self.domain.extents}
 
     def value(self, formula: object) -> Any:
-        return eval(formula, dict(_FUNCTIONS), self) if isinstance(formula, str) else formula  # type: ignore[arg-type]
+        return eval(_compiled(formula), dict(_FUNCTIONS), self) if isinstance(formula, str) else formula  # type: ignore[arg-type]
 
     def apply(self, role: str, rule: Rule, args: Sequence[Any] | None = None, **more: Any) -> Any:
         """Call a rule on what it names: on `args`, or else on copies of the arguments as they are before the launch."""
@@ -155,8 +173,11 @@ class DrawnCase:
         value = wanted[0] if high is None else min(wanted[0], high)
         return max(each for each in extent.among if each <= value) if extent.among else max(value, low)
 
+    def _shape(self, array: KernelArray) -> tuple[int, ...]:
+        return tuple(np.atleast_1d(self.value(array.shape)).tolist())
+
     def _array(self, name: str, array: KernelArray) -> np.ndarray:
-        shape, dtype = tuple(np.atleast_1d(self.value(array.shape)).tolist()), np.dtype(array.dtype)
+        shape, dtype = self._shape(array), np.dtype(array.dtype)
         rng = np.random.default_rng([self.seed, *name.encode()])
         more: dict[str, Any] = {"rng": rng, "style": self.style}
         rule = array.made if isinstance(array, InArray) else getattr(array, "start", None)
@@ -181,6 +202,11 @@ class DrawnCase:
 KernelCase = GivenCase | DrawnCase
 
 
+@cache
+def _compiled(formula: str) -> CodeType:
+    return compile(formula.strip(), "<string>", "eval")
+
+
 def cases_of(domain: Domain, rng: np.random.Generator) -> list[DrawnCase]:
     """The launches to try, from the smallest. Their sizes are the same under every seed."""
     plans = [(dict(_rows(domain, row)), _PLAN[row][2]) for row in range(len(_PLAN))]
@@ -188,7 +214,7 @@ def cases_of(domain: Domain, rng: np.random.Generator) -> list[DrawnCase]:
         sizes = {name: [int(value)] for name, value in edge.items() if name != "style"}
         plans.append((dict(_rows(domain, _TURNED[-2])) | sizes, str(edge.get("style", "mixed"))))  # type: ignore[arg-type]
     cases = [DrawnCase(domain, int(rng.integers(2**62)), wanted, style) for wanted, style in plans]
-    return sorted(cases, key=lambda case: case.call.items)
+    return sorted(cases, key=lambda case: case.items)
 
 
 def _rows(domain: Domain, row: int) -> Iterator[tuple[str, int]]:

@@ -39,7 +39,7 @@ class Examination:
                 self._note_hostile(LaunchVerdict.of(self.answer, self.demands, case, schedule))
                 if self.wrong:
                     return self
-        several = [each for each in self.tried if each.case.call.blocks > 1]
+        several = [each for each in self.tried if each.case.blocks > 1]
         if several and all(
             not each.seen.kinds and each.seen.costs["working_blocks"] <= 1 for each in several
         ):
@@ -48,8 +48,8 @@ class Examination:
 
     def _is_for_schedules(self, verdict: LaunchVerdict) -> bool:
         """Whether a launch is among the first with a race, or among the largest that have only a few blocks."""
-        few = [case for case in self.cases if case.call.blocks <= _FEW_BLOCKS] or self.cases[:1]
-        chosen = sorted(few, key=lambda case: case.call.blocks)[-_HOSTILE_LAUNCHES:]
+        few = [case for case in self.cases if case.blocks <= _FEW_BLOCKS] or self.cases[:1]
+        chosen = sorted(few, key=lambda case: case.blocks)[-_HOSTILE_LAUNCHES:]
         racy = [each for each in self.tried if "race" in each.seen.kinds][:_HOSTILE_LAUNCHES]
         return any(each is verdict for each in racy) or any(case is verdict.case for case in chosen)
 
@@ -59,7 +59,7 @@ class Examination:
             self.overwrites = self.overwrites or verdict
         if verdict.over:
             self.costly = self.costly or verdict
-        if verdict.far_over and not self.wrong and self.cases[-1].call.items > 2 * verdict.case.call.items:
+        if verdict.far_over and not self.wrong and self.cases[-1].items > 2 * verdict.case.items:
             self.hopeless = verdict.far_over[0]
 
     def _note_hostile(self, verdict: LaunchVerdict) -> None:
@@ -93,7 +93,7 @@ class Examination:
         """Two mistakes can give one output on a small launch, so a few more are run before one is named."""
         verdicts, last = list(self.tried), self.tried[-1]
         is_slow = not last.has_output or last.far_over
-        with contextlib.suppress(Lost):
+        with contextlib.suppress(Lost, Exception):  # the mark is settled by now
             for case in () if is_slow else self.cases[len(verdicts) :][:_COMPARED_BEYOND]:
                 verdicts.append(LaunchVerdict.of(self.answer, self.demands, case))
         return verdicts[::-1]
