@@ -66,6 +66,7 @@ def test_a_misplaced_mark_never_leaks_an_answer(source):
         (CHECKS, sheet(after=["ge.check('q-none', 1)"]), "does not define"),
         (CHECKS.replace("x.min()", "x.max()"), None, "wrong answer 2 must fail"),
         (CHECKS.replace("x.min()", "x[:1].sum()"), None, "wrong answer 2 must fail as 'top slip 1'"),
+        (CHECKS.replace("x.min()", "np.random.rand()"), None, "wrong answer 2 must fail as 'top slip 1'"),
         (CHECKS + "EXERCISES += [Exercise(id='bare')]", None, "'bare' needs a check"),
         (CHECKS.replace('"Steps."', "3"), None, "a list of texts"),
         (CHECKS.replace('["Ask?", "Idea.", "Steps."]', '"abc"'), None, "a list of texts"),
@@ -73,7 +74,7 @@ def test_a_misplaced_mark_never_leaks_an_answer(source):
         (CHECKS.replace("rng.integers", "np.random.randint"), None, "Draw them from `rng`"),
         (CHECKS + "checks.kernel(min, min, sizes=[1], budget={'reads': 1})", None, "max_reads_per_thread"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_an_unfair_exercise_is_refused(tmp_path, checks, cells, complaint):
     assert complaint in build(make_course(tmp_path, checks, cells), "01_small")[0]

@@ -14,7 +14,7 @@ from gpuedu.course import learner
 from gpuedu.course.authoring import build as building
 from gpuedu.course.authoring.build import build
 from gpuedu.course.folder import builtin
-from gpuedu.course.judging.answer import local
+from gpuedu.course.judging.answer import known_answer, local
 from gpuedu.course.judging.feedback import as_text
 from gpuedu.course.judging.judge import PRACTICE, judge
 from gpuedu.course.sheets import notebooks
@@ -52,6 +52,15 @@ def test_the_sheet_is_proved_and_its_starter_and_saved_outputs_are_fresh(sheet, 
     if toolchain.gpu_problem():  # the outputs are saved on a machine with no GPU
         for cell, shown in zip(cells, solved.shown, strict=True):
             assert shown == saved(cell), cell.source
+    for exercise in COURSE.exercises(sheet):
+        assert_that_an_offered_picture_is_drawn(exercise)
+
+
+def assert_that_an_offered_picture_is_drawn(exercise):
+    """Straight after the proof the wrong answer's replies are still kept, so only the picture is new work."""
+    verdict = judge(replace(exercise, wrong=()), known_answer(exercise.wrong[0].answer), explain=False)
+    offered = any(part.failure.picture for part in verdict.parts if part.failure)
+    assert (verdict.picture is not None) == offered, exercise.id
 
 
 @pytest.mark.parametrize("name", EXERCISES)
@@ -59,14 +68,6 @@ def test_a_right_answer_passes_however_it_is_written(name):
     for answer in OTHER_ANSWERS[name]:
         verdict = judge(EXERCISES[name], local(answer), seed=3, picture=False)
         assert verdict.status == "passed", as_text(verdict)
-
-
-@pytest.mark.parametrize("name", EXERCISES)
-def test_a_picture_that_a_check_offers_is_drawn(name):
-    exercise = EXERCISES[name]
-    verdict = judge(replace(exercise, wrong=()), local(exercise.wrong[0].answer), explain=False)
-    offered = any(part.failure.picture for part in verdict.parts if part.failure)
-    assert (verdict.picture is not None) == offered
 
 
 def test_a_lesson_needs_what_the_map_says():

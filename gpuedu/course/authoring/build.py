@@ -183,7 +183,10 @@ def _prove_marks(
 
 def _prove_diagnoses(seed: int | str, exercise: Exercise, timeout: float) -> Iterator[str]:
     for number, wrong in enumerate(exercise.wrong, 1):
-        verdict = _marked(exercise, known_answer(wrong.answer, timeout), seed)
+        answer = known_answer(wrong.answer, timeout)
+        # To be recognised, an answer must give the same replies on a second run. The first seed has shown that.
+        answer._repeats_as = None if seed == SEEDS[0] else wrong
+        verdict = _marked(exercise, answer, seed)
         if (verdict.status, verdict.misconception) != ("failed", wrong.misconception):
             yield f"wrong answer {number} must fail as {wrong.misconception!r}:\n{feedback.as_text(verdict)}"
 

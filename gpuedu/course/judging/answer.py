@@ -66,6 +66,9 @@ class Answer:
         self.strict = True  # whether the rules that came with course format 2 hold
         self.remarks: list[Remark] = []  # one for each case of the last request
         self._transcript: list[Exchange] = []
+        self._repeats_as: object = (
+            None  # the `Wrong` that this answer is, if it need not be run a second time
+        )
 
     def each(
         self,

@@ -1,5 +1,6 @@
 """Stopping an answer that never ends, when it runs in this very process."""
 
+import _thread
 import ctypes
 import sys
 import threading
@@ -70,7 +71,8 @@ class Watchdog:
     def _watch_from_a_thread(self) -> Callable[[], None]:
         """Start to watch, and give the function that stops it."""
         done = threading.Event()
-        threading.Thread(target=self._watch, args=(threading.get_ident(), done), daemon=True).start()
+        # A `threading.Thread` would wait here until it had started, which takes longer than many answers do.
+        _thread.start_new_thread(self._watch, (threading.get_ident(), done))
         return done.set
 
     def _watch(self, thread: int, done: threading.Event) -> None:

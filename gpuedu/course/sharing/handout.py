@@ -141,7 +141,7 @@ def _renamed(found: dict[str, bytes], old: str, new: str) -> dict[str, bytes]:
     """With a new name for one file in notebooks/, in the links to it too."""
     result = {}
     for name, content in found.items():
-        if name.endswith((".ipynb", ".md")):
+        if name.endswith((".ipynb", ".md")) and old.encode() in content:
             lead = r"(?:\.\./notebooks/|\./)?" if name.startswith("notebooks/") else r"\.\./notebooks/"
             content = re.sub(rf"(\]\({lead}){re.escape(old)}".encode(), rf"\g<1>{new}".encode(), content)
         result[f"notebooks/{new}" if name == f"notebooks/{old}" else name] = content

@@ -48,6 +48,8 @@ def has_private_name(path: PurePath) -> bool:
 
 def split(source: str, mark: str, where: str) -> tuple[str, list[str]]:
     """`source` without its blocks from `BEGIN mark` to `END mark`, and those blocks."""
+    if not re.search(mark, source):
+        return source, []
     kept: list[str] = []
     blocks: list[str] = []
     inside, edge = False, re.compile(rf"\s*(?:{_COMMENT})?(BEGIN|END) {mark}[\s#=>-]*")
