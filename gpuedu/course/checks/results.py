@@ -12,12 +12,15 @@ import numpy as np
 from gpuedu.course.checks.patterns import MOST_SEARCHED, pattern
 from gpuedu.course.judging import json_values
 from gpuedu.course.judging.answer import Answer, Lost, Remark
-from gpuedu.course.judging.compare import contrast, exactly, is_sequence, same, show
+from gpuedu.course.judging.compare import contrast, is_sequence
+from gpuedu.course.judging.compare import exactly as exactly
+from gpuedu.course.judging.compare import same as same
+from gpuedu.course.judging.compare import show as show
 from gpuedu.course.judging.json_values import Raised
 from gpuedu.course.judging.model import Check, Failure, Part, call_as
 
 Case = tuple[Any, ...]
-Inputs = Callable[[np.random.Generator, int], Any]
+Inputs = Callable[["np.random.Generator", int], Any]
 Equal = Callable[[Any, Any], bool]
 
 CHANGED_INPUT = "the input is overwritten"

@@ -67,7 +67,8 @@ class Part:
     weight: float = 1
 
 
-Check = Callable[[Answer, np.random.Generator], Iterable[Part]]
+# The quotes keep NumPy from loading its random numbers, which most learners' processes never use.
+Check = Callable[[Answer, "np.random.Generator"], Iterable[Part]]
 
 
 @dataclass(frozen=True, eq=False)

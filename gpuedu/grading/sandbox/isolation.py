@@ -94,7 +94,8 @@ class Isolation:
         # Even an editable install leaves a copy of gpuedu's own course among the libraries.
         courses = [Path(each, "gpuedu", "course", "builtin") for each in (*_libraries(), str(PACKAGE.parent))]
         hidden = {path.resolve() for path in (*self.hidden, *courses) if path.exists()}
-        inside = {path for path in hidden if any(shown.resolve() in path.parents for shown in self._readable)}
+        shown = {path.resolve() for path in self._readable}
+        inside = {path for path in hidden if not shown.isdisjoint(path.parents)}
         return sorted(path for path in inside if inside.isdisjoint(path.parents))
 
 

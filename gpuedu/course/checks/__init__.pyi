@@ -1,0 +1,24 @@
+# The public names. Editors and type checkers read this file, and so does `__init__.py`, through lazy_loader.
+from .domains import Derived as Derived
+from .domains import Domain as Domain
+from .domains import Extent as Extent
+from .domains import InArray as InArray
+from .domains import OutArray as OutArray
+from .domains import ScratchArray as ScratchArray
+from .kernels import kernel as kernel
+from .methods import uses_an_algorithm as uses_an_algorithm
+from .methods import without as without
+from .operators import comparator as comparator
+from .operators import compiles as compiles
+from .operators import key as key
+from .operators import operator as operator
+from .results import all_of as all_of
+from .results import exactly as exactly
+from .results import examples as examples
+from .results import function as function
+from .results import input_is_kept as input_is_kept
+from .results import same as same
+from .results import satisfies as satisfies
+from .results import show as show
+from .results import smallest_failure as smallest_failure
+from .results import value as value
