@@ -9,7 +9,6 @@ from gpuedu.cli.course import CourseOption, OnlyOption, TimeoutOption, plain_err
 
 if TYPE_CHECKING:
     from gpuedu.course.folder import Course
-    from gpuedu.grading.batch import Outcome
 
 _LATE, _BOOK, _GRADESCOPE = "Late work", "The gradebook", "Gradescope"
 
@@ -18,54 +17,60 @@ def _option(help: str, metavar: str | None, panel: str) -> typer.models.OptionIn
     return typer.Option(help=help, metavar=metavar, rich_help_panel=panel)
 
 
+SubmissionsArgument = Annotated[
+    Path | None,
+    typer.Argument(help="A folder, a zip or one file. Without it, the work in --out is graded again."),
+]
+SeedOption = Annotated[
+    int | None, typer.Option(help="Picks the inputs. Choose one, and keep it to yourself.")
+]
+NewOption = Annotated[
+    bool, typer.Option("--new", help="This work is from a student who is not in the results yet.")
+]
+GradebookOption = Annotated[
+    Path | None, _option("A Canvas, Moodle, Blackboard or Brightspace export to fill in.", None, _BOOK)
+]
+GroupsOption = Annotated[
+    Path | None, _option("Who is in which team, such as Canvas's export of a group set.", None, _BOOK)
+]
+ScaleOption = Annotated[
+    bool | None, _option("Scale totals to what the column is out of (the default).", None, _BOOK)
+]
+PenaltyOption = Annotated[str | None, _option("For each started day or hour.", "10%/day|0.5/hour", _LATE)]
+JobsOption = Annotated[int | None, typer.Option(min=1, help="Submissions at a time. By default, one a core.")]
+GradescopeOption = Annotated[
+    bool,
+    typer.Option("--gradescope", help="Write a Gradescope autograder instead.", rich_help_panel=_GRADESCOPE),
+]
+MegabytesOption = Annotated[
+    int, typer.Option(min=768, help="The memory of the autograder's container.", rich_help_panel=_GRADESCOPE)
+]
+MinutesOption = Annotated[
+    int, typer.Option(min=2, help="The autograder's time limit.", rich_help_panel=_GRADESCOPE)
+]
+
+
 def grade(
-    submissions: Annotated[
-        Path | None,
-        typer.Argument(help="A folder, a zip or one file. Without it, the work in --out is graded again."),
-    ] = None,
+    submissions: SubmissionsArgument = None,
     out: Annotated[Path, typer.Option(help="The folder for one assignment's results.")] = Path("grades"),
     only: OnlyOption = None,
     course: CourseOption = None,
-    seed: Annotated[
-        int | None, typer.Option(help="Picks the inputs. Choose one, and keep it to yourself.")
-    ] = None,
+    seed: SeedOption = None,
     timeout: TimeoutOption = None,
     student: Annotated[str, typer.Option(help="Whose work this is, if it is all one student's.")] = "",
-    new: Annotated[
-        bool, typer.Option("--new", help="This work is from a student who is not in the results yet.")
-    ] = False,
-    gradebook: Annotated[
-        Path | None, _option("A Canvas, Moodle, Blackboard or Brightspace export to fill in.", None, _BOOK)
-    ] = None,
+    new: NewOption = False,
+    gradebook: GradebookOption = None,
     column: Annotated[str | None, _option("The gradebook's column, if it has several.", None, _BOOK)] = None,
-    groups: Annotated[
-        Path | None, _option("Who is in which team, such as Canvas's export of a group set.", None, _BOOK)
-    ] = None,
-    scale: Annotated[
-        bool | None, _option("Scale totals to what the column is out of (the default).", None, _BOOK)
-    ] = None,
+    groups: GroupsOption = None,
+    scale: ScaleOption = None,
     due: Annotated[str | None, _option("The deadline.", "'YYYY-MM-DD [HH:MM] [ZONE]'", _LATE)] = None,
-    late_penalty: Annotated[
-        str | None, _option("For each started day or hour.", "10%/day|0.5/hour", _LATE)
-    ] = None,
+    late_penalty: PenaltyOption = None,
     grace: Annotated[str | None, _option("Lateness that costs nothing.", "15m", _LATE)] = None,
     cutoff: Annotated[str | None, _option("Later work earns nothing.", "'3 days'|DATE", _LATE)] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Submissions at a time. By default, one a core.")
-    ] = None,
-    gradescope: Annotated[
-        bool,
-        typer.Option(
-            "--gradescope", help="Write a Gradescope autograder instead.", rich_help_panel=_GRADESCOPE
-        ),
-    ] = False,
-    megabytes: Annotated[
-        int,
-        typer.Option(min=768, help="The memory of the autograder's container.", rich_help_panel=_GRADESCOPE),
-    ] = 768,
-    minutes: Annotated[
-        int, typer.Option(min=2, help="The autograder's time limit.", rich_help_panel=_GRADESCOPE)
-    ] = 10,
+    jobs: JobsOption = None,
+    gradescope: GradescopeOption = False,
+    megabytes: MegabytesOption = 768,
+    minutes: MinutesOption = 10,
     example: Annotated[bool, typer.Option("--example", help="Try it all on a made-up class.")] = False,
 ) -> None:
     """Grade a class's sheets: marks, a feedback page each, a class report, and your gradebook filled in.
@@ -87,18 +92,17 @@ def grade(
             from gpuedu.grading.example import write_class
 
             submissions, gradebook = write_class(out)
-        from gpuedu.cli.grade_summary import tell_outcome
-
-        texts = {"due": due, "late_penalty": late_penalty, "grace": grace, "cutoff": cutoff}
-        texts |= {
-            "gradebook": str(gradebook) if gradebook else None,
-            "column": column,
-            "groups": str(groups) if groups else None,
-        }
-        options: dict[str, Any] = {name: "" if text == "none" else text for name, text in texts.items()}
+        options = _as_texts(due=due, late_penalty=late_penalty, grace=grace, cutoff=cutoff)
+        options |= _as_texts(gradebook=gradebook, column=column, groups=groups)
         options |= {"only": only or None, "seed": seed, "timeout": timeout, "scale": scale}
         options |= {"student": student.strip(), "are_new": new, "jobs": jobs}
-        tell_outcome(_grade_with_progress(submissions, out, chosen, options), out)
+        _grade_and_tell(submissions, out, chosen, options)
+
+
+def _as_texts(**options: str | Path | None) -> dict[str, Any]:
+    """The options that were given, as text. The word `none` clears one that the results folder remembers."""
+    texts = {name: str(value) for name, value in options.items() if value is not None}
+    return {name: "" if text == "none" else text for name, text in texts.items()}
 
 
 def _write_autograder(
@@ -120,18 +124,19 @@ def _write_autograder(
     typer.echo(f"Upload {out / 'autograder.zip'} to Gradescope. It grades {', '.join(sheets)}.")
 
 
-def _grade_with_progress(
+def _grade_and_tell(
     submissions: Path | None, out: Path, course: "Course | None", options: dict[str, Any]
-) -> "Outcome":
-    """Call `batch.grade` with the keywords in `options`, and show a progress bar while it runs."""
+) -> None:
+    """Call `batch.grade` with the keywords in `options`, under a progress bar, and print its outcome."""
     from rich.progress import MofNCompleteColumn, Progress
 
+    from gpuedu.cli.grade_summary import tell_outcome
     from gpuedu.grading import batch
 
     try:
         with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
             task = bar.add_task("Grading", total=None)
-            return batch.grade(
+            outcome = batch.grade(
                 submissions,
                 out,
                 course,
@@ -142,3 +147,4 @@ def _grade_with_progress(
     except KeyboardInterrupt:
         typer.echo("Interrupted. The same command goes on from here.", err=True)
         raise typer.Exit(130) from None
+    tell_outcome(outcome, out)
