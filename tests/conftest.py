@@ -112,5 +112,13 @@ def no_disk_cache(monkeypatch):
     monkeypatch.setenv("GPUEDU_CACHE", "0")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """Keep what earlier files left out of full collections, each of which would otherwise take seconds."""
+    yield
+    gc.collect()
+    gc.freeze()
+
+
 def pytest_sessionfinish():
-    gc.freeze()  # pytest ends with several full collections, each of which would take seconds
+    gc.freeze()  # pytest ends with several full collections
