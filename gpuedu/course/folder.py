@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import itertools
 import os
 import tomllib
 import traceback
@@ -82,8 +83,9 @@ class Course:
 
     def find(self, exercise_id: str) -> Exercise | None:
         """The exercise with this id. Sheets that mention it are tried first, so that few are loaded."""
-        likely = sorted(self.sheets, key=lambda sheet: not self.mentions(sheet, exercise_id))
-        return next((e for sheet in likely for e in self.exercises(sheet) if e.id == exercise_id), None)
+        likely = (sheet for sheet in self.sheets if self.mentions(sheet, exercise_id))
+        in_turn = itertools.chain(likely, self.sheets)
+        return next((e for sheet in in_turn for e in self.exercises(sheet) if e.id == exercise_id), None)
 
     def pick(self, wanted: list[str]) -> list[str]:
         """The sheets that a person means by `3`, `03`, `scan`, `03_scan.ipynb` or `1,3`; all if none."""
