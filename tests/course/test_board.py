@@ -15,13 +15,20 @@ import gpuedu as ge
 from gpuedu.course.board import client
 from gpuedu.course.board.room import RoomMessage
 from gpuedu.course.board.tally import MAX_LEARNERS, BoardFull, Standings
+from tests.course.small import make_course
 from tests.tools import browser_page, serving
 
 
 @pytest.fixture
-def board():
+def small(tmp_path):
+    """The option for a course that is quick to load. A board also takes the exercises of other courses."""
+    return "--course", make_course(tmp_path / "course").root
+
+
+@pytest.fixture
+def board(small):
     """The presenter's page, and the address and code that learners join with."""
-    with serving("board") as (page, printed):
+    with serving("board", *small) as (page, printed):
         yield page, *re.search(r'ge.join\("(.+?)", "(.+?)"', printed).groups()
 
 
@@ -48,6 +55,7 @@ def summary(board):
     return json.loads(ask(board[0].replace("/?", "/summary?"))[1])
 
 
+@pytest.mark.parametrize("small", [()], ids=["builtin"])
 def test_the_presenter_sees_300_learners_live(board):
     def learn(number):
         name = "<img src=x onerror=alert(1)>" if number == 299 else f"Learner {number}"
@@ -158,20 +166,20 @@ def eventually(condition):
         time.sleep(0.02)
 
 
-def test_the_room_comes_back_after_a_kill_and_gets_what_was_checked_meanwhile(capsys, monkeypatch):
+def test_the_room_comes_back_after_a_kill_and_gets_what_was_checked_meanwhile(small, capsys, monkeypatch):
     monkeypatch.setattr(client, "_RETRY_SECONDS", 0.05)
     counts = lambda: {each["id"]: (each["passed"], each["trying"]) for each in summary([page])["exercises"]}
-    with serving("board") as (page, printed):
+    with serving("board", *small) as (page, printed):
         address, code = re.search(r'ge.join\("(.+?)", "(.+?)"', printed).groups()
         ge.join(address, code, "Ada")
         ge.check("reduce-farther", max)
         eventually(counts)
     ge.check("reduce-latest", lambda a, b: b if b else a)
-    with serving("board", port=urlsplit(page).port) as (again, printed):
+    with serving("board", *small, port=urlsplit(page).port) as (again, printed):
         assert again == page and code in printed and "is back" in printed
         eventually(lambda: counts() == {"reduce-farther": (0, 1), "reduce-latest": (1, 0)})
         assert summary([page])["learners"] == 1
-    with serving("board", "--new", port=urlsplit(page).port) as (again, printed):
+    with serving("board", *small, "--new", port=urlsplit(page).port) as (again, printed):
         assert code not in printed and summary([again])["learners"] == 0
         ge.check("reduce-farther", max)
         eventually(client._turned_away.is_set)

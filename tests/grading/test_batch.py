@@ -182,7 +182,7 @@ def graded(course, tmp_path_factory):
             root / "in" / student, handed_in if isinstance(handed_in, dict) else {"01_small.ipynb": handed_in}
         )
     with quickly():
-        batch.grade(root / "in", root / "out", course, timeout=2, jobs=3)
+        batch.grade(root / "in", root / "out", course, timeout=1, jobs=3)
     return root / "out"
 
 
@@ -249,7 +249,7 @@ def test_a_rerun_grades_only_what_changed(course, tmp_path, here):
 
 
 def test_an_interrupted_run_resumes(course, tmp_path):
-    slow = notebook(sheet(before=["import time\ntime.sleep(1)"]))
+    slow = notebook(sheet(before=["import time\ntime.sleep(0.4)"]))
     write(tmp_path / "in", {"s1.ipynb": RIGHT, "s2.ipynb": slow})
 
     def interrupt(done, total):

@@ -50,7 +50,7 @@ def test_build_refuses_what_the_solution_cannot_finish_in_time(tmp_path, cells, 
 )
 def test_a_failure_that_the_solution_shares_leaves_a_blank(tmp_path, top):
     course = make_course(tmp_path / "course", CHECKS, sheet(top=top))
-    assert row_of(tmp_path, course, sheet(top=top), 1) == "2,,2,4,6,fault: q-top"
+    assert row_of(tmp_path, course, sheet(top=top), 0.5) == "2,,2,4,6,fault: q-top"
 
 
 def test_on_a_slow_machine_the_limit_grows_with_the_solutions_time(tmp_path):

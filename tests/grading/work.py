@@ -47,7 +47,7 @@ def quickly():
 
     That wait guards against a power cut, which no test makes. A kill loses nothing without it.
     """
-    mark, connect = fairness.mark, Store.connect
+    mark, solution, connect = fairness.mark, fairness._solution, Store.connect
 
     def mark_once(cells, course, sheet, settings, beside):
         code = [(cell.source, cell.above, cell.typos) for cell in cells]
@@ -56,12 +56,20 @@ def quickly():
             _verdicts[key] = mark(cells, course, sheet, settings, beside)
         return _verdicts[key]
 
+    def solution_once(course, sheet, settings):
+        files = course.solution_path(sheet), course.checks_path(sheet)
+        key = (*(path.read_bytes() for path in files), settings.seed)
+        if key not in _verdicts:
+            _verdicts[key] = solution(course, sheet, settings)
+        return _verdicts[key]
+
     def connect_without_waiting(store):
         connect(store)
         store.execute("PRAGMA synchronous = OFF")
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fairness, "mark", mark_once)
+        patch.setattr(fairness, "_solution", solution_once)
         patch.setattr(Store, "connect", connect_without_waiting)
         yield
 
