@@ -1,5 +1,13 @@
 """The static site of the manual and the lessons: sphinx-build . site"""
 
+import gc
+import sys
+
+gc.set_threshold(
+    100_000, 20, 100
+)  # a page is many small objects, which Python would search for garbage too often
+sys.modules.setdefault("rfc3987_syntax", None)  # optional for nbformat, unused, and over a second to load
+
 project = html_title = "gpuedu"
 copyright = "gpuedu's authors, under the MIT licence"
 extensions = ["myst_nb"]
