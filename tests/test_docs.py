@@ -1,6 +1,5 @@
 """The README's and the docs' examples run, their links lead somewhere, and they name all that is public."""
 
-import os
 import re
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import gpuedu as ge
+from tests.tools import quick_imports
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
@@ -21,7 +21,10 @@ EXAMPLES = {
 @pytest.mark.parametrize("page", [name for name in PAGES if EXAMPLES[name]])
 def test_the_examples_run(page, tmp_path):
     (tmp_path / "examples.py").write_text("\n".join(EXAMPLES[page]), "utf-8")
-    environment = os.environ | {"GPUEDU_PROGRESS": str(tmp_path / "progress.json"), "PYTHONUTF8": "1"}
+    environment = quick_imports(tmp_path) | {
+        "GPUEDU_PROGRESS": str(tmp_path / "progress.json"),
+        "PYTHONUTF8": "1",
+    }
     done = subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
 

@@ -1,7 +1,6 @@
 """A lesson in JupyterLab, in a real browser: open it, run it, move a control, and see the picture change."""
 
 import json
-import os
 import re
 import secrets
 import shutil
@@ -15,7 +14,7 @@ import nbformat
 import pytest
 
 from gpuedu.course.sharing.handout import JUPYTER_CONFIG
-from tests.tools import browser_page, wait_until_listening
+from tests.tools import browser_page, quick_imports, wait_until_listening
 
 LESSONS = Path(__file__).parents[1] / "notebooks"
 PATIENCE = 120  # seconds for any one thing to happen
@@ -37,7 +36,7 @@ def jupyterlab(folder):
         "JUPYTERLAB_WORKSPACES",
     ]
     environment = (
-        os.environ
+        quick_imports(folder)
         | {f"{name}_DIR": str(folder / name) for name in homes}
         | {"JUPYTER_TOKEN": token, "JUPYTER_CONFIG_PATH": str(JUPYTER_CONFIG)}
     )
@@ -52,6 +51,7 @@ def jupyterlab(folder):
     ]
     command += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly", "--expose-app-in-browser"]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    command += ["--ServerApp.jpserver_extensions=jupyter_lsp=False"]  # it would search for language servers
     with log.open("w") as output:
         server = subprocess.Popen(
             command, cwd=folder / "lessons", env=environment, stdout=output, stderr=output
@@ -60,7 +60,7 @@ def jupyterlab(folder):
         deadline = time.monotonic() + PATIENCE
         while "is running at" not in log.read_text():
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
+            time.sleep(0.05)
         (details,) = (folder / "JUPYTER_RUNTIME").glob("jpserver-*.json")
         port = json.loads(details.read_text())["port"]
         wait_until_listening(port)
@@ -81,7 +81,7 @@ def page(folder):
     with jupyterlab(folder.parent) as address, browser_page(viewport={"width": 1366, "height": 768}) as page:
         page.set_default_timeout(1000 * PATIENCE)
         page.goto(address("").replace("/tree/", ""))
-        page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+        page.wait_for_function("window.jupyterapp?.restored.then(() => true)", polling=100)
         yield page
 
 

@@ -17,6 +17,25 @@ def missing(what):
     (pytest.fail if os.environ.get("GPUEDU_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")
 
 
+def quick_imports(folder):
+    """An environment for a Python that imports Jupyter's packages, without one that takes over a second to load.
+
+    jsonschema uses rfc3987_syntax if it can, for a kind of web address that none of Jupyter's schemas has.
+    """
+    (hidden := folder / "hidden").mkdir()
+    (hidden / "rfc3987_syntax.py").write_text("raise ImportError")
+    paths = filter(None, [str(hidden), os.environ.get("PYTHONPATH")])
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+# With no GPU, the CPU paints a spinner or a blinking cursor many times a second. This stops each after one turn.
+_ANIMATE_ONCE = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("*, ::before, ::after { animation-iteration-count: 1 !important }");
+    document.adoptedStyleSheets.push(sheet);
+}"""
+
+
 @contextmanager
 def browser_page(**options):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or missing("Chromium on PATH")
@@ -29,11 +48,18 @@ def browser_page(**options):
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
         "--no-proxy-server",
     ]
+    # The address bar's two menus are web pages, which take a second to load. This list replaces Playwright's, so
+    # it also has the search for screens to cast to, and the pause in which a new page ignores clicks.
+    unused = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,MediaRouter,PaintHolding"
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=[*closed, "--disable-gpu"]) as browser,
+        playwright.chromium.launch(
+            executable_path=chromium, args=[*closed, unused, "--disable-gpu"]
+        ) as browser,
     ):
-        yield browser.new_page(**options)
+        page = browser.new_page(**options)
+        page.add_init_script(_ANIMATE_ONCE)
+        yield page
 
 
 @contextmanager

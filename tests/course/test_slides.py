@@ -22,12 +22,13 @@ def test_an_output_stays_on_its_slide_and_a_prediction_comes_before_its_answer(t
             lambda url: not url.startswith("http://127.0.0.1:"),
             lambda route: (outside.append(route.request.url), route.abort()),
         )
-        page.goto(address("01_lesson_reduce.ipynb").replace("/lab/tree/", "/rise/"))
+        with page.expect_websocket(lambda socket: "/api/kernels/" in socket.url):
+            page.goto(address("01_lesson_reduce.ipynb").replace("/lab/tree/", "/rise/"))
         slide = page.locator(".slides section.present").last
         slide.get_by_role("heading", level=1).wait_for()
-        for _ in range(2):  # the first moves from the title to the cell under it
-            page.keyboard.press("Shift+Enter")
-            page.wait_for_timeout(1000)
+        page.keyboard.press("Shift+Enter")  # this moves from the title to the cell under it
+        page.wait_for_timeout(1000)  # a slide does not show when its kernel is ready
+        page.keyboard.press("Shift+Enter")
         slide.get_by_text("[1]:").wait_for()
         page.keyboard.press("Space")
         slide.locator(".jp-CodeCell.jp-mod-active").wait_for()

@@ -1,7 +1,6 @@
 """`gpuedu start` with a real JupyterLab."""
 
 import json
-import os
 import re
 import socket
 import subprocess
@@ -13,7 +12,7 @@ import psutil
 import pytest
 
 from tests.course.small import write
-from tests.tools import wait_until_listening
+from tests.tools import quick_imports, wait_until_listening
 
 
 def test_jupyterlab_opens_on_lesson_0_on_loopback_with_a_token(tmp_path):
@@ -23,7 +22,8 @@ def test_jupyterlab_opens_on_lesson_0_on_loopback_with_a_token(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "gpuedu", "start", str(tmp_path / "mine"), f"--port={port}"]
-    with psutil.Popen(command, env=os.environ | folders, stderr=subprocess.PIPE, text=True) as start:
+    environment = quick_imports(tmp_path) | folders
+    with psutil.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as start:
         try:
             address = r"(http://127\.0\.0\.1:\d+)/lab/tree/notebooks/00_\w+\.ipynb\?token=(\w{20,})"
             server, token = next(filter(None, (re.search(address, line) for line in start.stderr))).groups()

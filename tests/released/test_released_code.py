@@ -4,12 +4,13 @@ The JSON file here holds its blocks, by folder and page. One that relied on the 
 that it now ends in, as the changelog allows that result to change.
 """
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.tools import quick_imports
 
 RUNNER = """
 import json, sys
@@ -34,7 +35,7 @@ def test_released_code_runs(release, folder, tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", RUNNER, release, folder],
         cwd=tmp_path,
-        env=os.environ | settings,
+        env=quick_imports(tmp_path) | settings,
         capture_output=True,
     )
     assert done.returncode == 0, done.stderr.decode()

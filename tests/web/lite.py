@@ -62,16 +62,11 @@ def _fetch_wheels(folder, packages, info):
     browser = f"pyemscripten_{info['abi_version']}_wasm32"
     pins = {name: f"{name}=={each['version']}" for name, each in packages.items() if name not in STAND_INS}
     pins["numpy"] = NUMPY
-    # MarkupSafe has only wheels for other systems, but works without its compiled part.
-    for platform, wanted in (("win_amd64", [pins.pop("markupsafe")]), (browser, pins.values())):
-        options = [
-            "--no-deps",
-            "--only-binary=:all:",
-            f"--python-version={info['python']}",
-            f"--dest={folder}",
-        ]
-        command = [sys.executable, "-m", "pip", "download", "-q", *options, f"--platform={platform}", *wanted]
-        subprocess.run(command, env=os.environ | {"PIP_CONSTRAINT": ""}, check=True)
+    options = ["--no-deps", "--only-binary=:all:", f"--python-version={info['python']}", f"--dest={folder}"]
+    # pip prefers the first platform. MarkupSafe has no wheel for it, but works without its compiled part.
+    options += [f"--platform={browser}", "--platform=win_amd64"]
+    command = [sys.executable, "-m", "pip", "download", "-q", *options, *pins.values()]
+    subprocess.run(command, env=os.environ | {"PIP_CONSTRAINT": ""}, check=True)
     for name, package in packages.items():
         stem = f"{name.replace('-', '_')}-{package['version']}"
         if name in STAND_INS:
@@ -92,13 +87,15 @@ class Lite:
     def visit(self):
         """Follow the site's link, for the first time or again."""
         self.page.goto(self.address)
-        self.page.wait_for_function(f"{_PANEL}?.sessionContext?.session?.kernel")
+        self.page.wait_for_function(f"{_PANEL}?.sessionContext?.session?.kernel", polling=100)
 
     def open(self, path):
         """Open a notebook in place of the one that is open."""
         self.page.evaluate(f"jupyterapp.serviceManager.sessions.shutdownAll().then(() => {_PANEL}.dispose())")
         self.command("docmanager:open", path=path)
-        self.page.wait_for_function(f"path => {_PANEL}?.sessionContext?.session?.path === path", arg=path)
+        self.page.wait_for_function(
+            f"path => {_PANEL}?.sessionContext?.session?.path === path", arg=path, polling=100
+        )
 
     def sources(self):
         """The source of each code cell, by its place in the notebook."""

@@ -34,8 +34,34 @@ def lite(tmp_path_factory):
         yield lite
 
 
-def test_the_link_opens_a_lesson_that_runs_in_the_browser(lite):
+@pytest.fixture(scope="module")
+def passed(lite):
+    """Do a sheet of kernels, save it, and load the site again. Gives the number of exercises that were passed."""
+    lite.open("exercises/11_kernels.ipynb")
+    shown = [text_of(lite.run(place, source)[0]) for place, source in lite.solution("11_kernels").items()]
+    passed = [text for text in shown if text.startswith("✓")]
+    assert len(passed) >= 6 and "✗" not in "".join(shown) and "Error" not in "".join(shown), shown
+    assert lite.ask("ge.hint('kernel-votes')").startswith("Hint 1 of 3")
+    lite.command("docmanager:save")
+    lite.visit()
+    return len(passed)
+
+
+# These tests share one tab. In this order Python starts in it only twice, which takes ten seconds each time.
+def test_the_link_opens_the_first_lesson(lite):
     assert lite.page.locator(".lm-TabBar-tab.jp-mod-current").inner_text().startswith("00_start_here")
+
+
+def test_a_kernel_sheet_is_done_in_the_browser_and_survives_a_reload_and_is_marked(lite, passed, tmp_path):
+    with lite.page.expect_download() as download:
+        lite.command("docmanager:download")
+    download.value.save_as(tmp_path / "11_kernels.ipynb")
+    marked = gpuedu("check", tmp_path / "11_kernels.ipynb")
+    assert marked.exit_code == 0 and f"{passed} of {passed} right." in marked.output
+
+
+def test_a_lesson_runs_in_the_browser(lite):
+    lite.open("notebooks/00_start_here.ipynb")
     shown = [output for place in lite.sources() for output in lite.run(place)[0]]
     assert not [each for each in shown if each["output_type"] == "error" or each.get("name") == "stderr"]
     assert "race at line" in text_of(shown) and "124,999,750,000" in text_of(shown)
@@ -57,21 +83,8 @@ def test_the_link_opens_a_lesson_that_runs_in_the_browser(lite):
         assert "browser" in (said := lite.ask(source)) and len(said.splitlines()) <= 3, said
 
 
-def test_a_kernel_sheet_is_done_in_the_browser_and_survives_a_reload_and_is_marked(lite, tmp_path):
-    lite.open("exercises/11_kernels.ipynb")
-    shown = [text_of(lite.run(place, source)[0]) for place, source in lite.solution("11_kernels").items()]
-    passed = [text for text in shown if text.startswith("✓")]
-    assert len(passed) >= 6 and "✗" not in "".join(shown) and "Error" not in "".join(shown), shown
-    assert lite.ask("ge.hint('kernel-votes')").startswith("Hint 1 of 3")
-    lite.command("docmanager:save")
-
-    lite.visit()
-    assert f"{len(passed)} of {len(passed)}  ✓" in lite.ask("import gpuedu as ge; ge.progress()")
-    with lite.page.expect_download() as download:
-        lite.command("docmanager:download")
-    download.value.save_as(tmp_path / "11_kernels.ipynb")
-    marked = gpuedu("check", tmp_path / "11_kernels.ipynb")
-    assert marked.exit_code == 0 and f"{len(passed)} of {len(passed)} right." in marked.output
+def test_progress_survives_a_reload(lite, passed):
+    assert f"{passed} of {passed}  ✓" in lite.ask("import gpuedu as ge; ge.progress()")
     assert not [name for name in lite.fetched if "matplotlib-" in name]
 
 
