@@ -137,7 +137,7 @@ def _prove(
         yield from (f"with seed {seed}, {problem}" for problem in problems)
         if problems:
             return
-    if public:
+    if public and (public is not exercise or public.hidden):
         yield from public_checks.prove(public, solving(), starting())
 
 
