@@ -53,7 +53,9 @@ def test_a_failure_that_the_solution_shares_leaves_a_blank(tmp_path, top):
     assert row_of(tmp_path, course, sheet(top=top), 0.5) == "2,,2,4,6,fault: q-top"
 
 
-def test_on_a_slow_machine_the_limit_grows_with_the_solutions_time(tmp_path):
+def test_on_a_slow_machine_the_limit_grows_with_the_solutions_time(tmp_path, monkeypatch):
+    # At the usual pace the solution is looked at only twice, and a busy machine can spoil one of those looks.
+    monkeypatch.setattr("gpuedu.grading.sandbox.process._WATCH_SECONDS", 0.05)
     course = make_course(tmp_path / "course", CHECKS, sheet(top=pausing(0.5)))
     assert row_of(tmp_path, course, sheet(top=pausing(1.3)), 1) == FULL
 
