@@ -21,3 +21,13 @@ myst_heading_anchors = 3
 nb_execution_mode = "off"  # the lessons have their outputs
 nb_merge_streams = True
 suppress_warnings = ["misc.highlighting_failure"]  # a %%cuda cell is C++, which Python's lexer cannot read
+
+
+def _list_only_pages(app, page, template, context, doctree):
+    """The theme's side bar shows only the pages' titles, so spare Sphinx from copying all their headings."""
+    if toctree := context.get("toctree"):
+        context["toctree"] = lambda **options: toctree(**options | {"collapse": True})
+
+
+def setup(app):
+    app.connect("html-page-context", _list_only_pages, priority=400)  # before the theme's, at 500
