@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import os
 import re
 import subprocess
 import sys
@@ -38,11 +39,25 @@ def test_help_gives_parameters_result_errors_and_an_example_that_runs(name, tmp_
     assert tried and not failed
 
 
+# mypy would take seconds to read these, and no signature that the test below calls depends on them.
+UNUSED_BY_MINE = """
+[[tool.mypy.overrides]]
+module = [
+    "gpuedu.compute.*", "gpuedu.course.*", "gpuedu.engines.*", "gpuedu.operators.*", "gpuedu.simulator.*",
+    "gpuedu.runtime.accumulators", "gpuedu.views.*",
+]
+follow_imports = "skip"
+"""
+
+
 def test_mypy_knows_the_public_names(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import gpuedu as ge\nge.merge_sort([2, 1])\nge.merge_srot([2, 1])\nge.scan([1], 2)\n"
     )
-    options = ["--follow-imports=silent", "--config-file", PACKAGE.parent / "pyproject.toml"]
+    (config := tmp_path / "mypy.toml").write_text(
+        (PACKAGE.parent / "pyproject.toml").read_text("utf-8") + UNUSED_BY_MINE, "utf-8"
+    )
+    options = ["--follow-imports=silent", "--config-file", config, "--cache-dir", os.devnull]
     done = subprocess.run(
         [sys.executable, "-m", "mypy", *options, tmp_path / "mine.py"],
         cwd=PACKAGE.parent,

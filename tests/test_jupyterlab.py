@@ -27,6 +27,8 @@ def jupyterlab(folder):
     settings = folder / "JUPYTERLAB_SETTINGS/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     settings.parent.mkdir(parents=True)
     settings.write_text('{"windowingMode": "none"}')  # draw every cell, and not only those in view
+    (config := folder / "JUPYTER_CONFIG/labconfig").mkdir(parents=True)
+    (config / "page_config.json").write_text('{"buildCheck": false}')  # that check starts Node at each visit
     token, log = secrets.token_hex(16), folder / "server.log"
     homes = [
         "JUPYTER_CONFIG",

@@ -51,11 +51,12 @@ def browser_page(**options):
     # The address bar's two menus are web pages, which take a second to load. This list replaces Playwright's, so
     # it also has the search for screens to cast to, and the pause in which a new page ignores clicks.
     unused = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,MediaRouter,PaintHolding"
+    # These three optimizations take longer to apply to Pyodide's WebAssembly than they save in one test.
+    compiler = "--js-flags=--no-wasm-inlining --no-wasm-loop-unrolling --no-wasm-loop-peeling"
+    flags = [*closed, unused, compiler, "--disable-gpu"]
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(
-            executable_path=chromium, args=[*closed, unused, "--disable-gpu"]
-        ) as browser,
+        playwright.chromium.launch(executable_path=chromium, args=flags) as browser,
     ):
         page = browser.new_page(**options)
         page.add_init_script(_ANIMATE_ONCE)

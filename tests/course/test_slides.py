@@ -16,12 +16,9 @@ def test_an_output_stays_on_its_slide_and_a_prediction_comes_before_its_answer(t
         test_jupyterlab.jupyterlab(tmp_path) as address,
         browser_page(viewport={"width": 1366, "height": 768}) as page,
     ):
-        outside = []
+        asked = []
         page.set_default_timeout(1000 * test_jupyterlab.PATIENCE)
-        page.route(
-            lambda url: not url.startswith("http://127.0.0.1:"),
-            lambda route: (outside.append(route.request.url), route.abort()),
-        )
+        page.on("request", lambda request: asked.append(request.url))
         with page.expect_websocket(lambda socket: "/api/kernels/" in socket.url):
             page.goto(address("01_lesson_reduce.ipynb").replace("/lab/tree/", "/rise/"))
         slide = page.locator(".slides section.present").last
@@ -44,4 +41,4 @@ def test_an_output_stays_on_its_slide_and_a_prediction_comes_before_its_answer(t
         assert "Predict" in slide.inner_text() and hidden.count() == 1
         page.keyboard.press("Space")
         slide.locator(".fragment.visible .jp-CodeCell").wait_for()
-        assert outside == []
+        assert [url for url in asked if not url.startswith(("http://127.0.0.1:", "data:"))] == []
