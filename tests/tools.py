@@ -17,13 +17,16 @@ def missing(what):
     (pytest.fail if os.environ.get("GPUEDU_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")
 
 
-def quick_imports(folder):
+def quick_imports(folder, *others):
     """An environment for a Python that imports Jupyter's packages, without one that takes over a second to load.
 
     jsonschema uses rfc3987_syntax if it can, for a kind of web address that none of Jupyter's schemas has.
+    The packages named in `others` are hidden too.
     """
-    (hidden := folder / "hidden").mkdir()
-    (hidden / "rfc3987_syntax.py").write_text("raise ImportError")
+    if not (hidden := folder / "hidden").exists():
+        hidden.mkdir()
+        for name in ("rfc3987_syntax", *others):
+            (hidden / f"{name}.py").write_text("raise ImportError")
     paths = filter(None, [str(hidden), os.environ.get("PYTHONPATH")])
     return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
