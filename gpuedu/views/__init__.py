@@ -28,16 +28,22 @@ from typing import Any
 
 from gpuedu.display import IN_BROWSER
 from gpuedu.errors import KernelError
-from gpuedu.views.catalogue import view_of
 from gpuedu.views.scene import Scene
 from gpuedu.views.svg import alt_text, to_img, to_svg
+
+
+def _view(record: object) -> Any:
+    """The module that shows `record`, or None."""
+    from gpuedu.views.catalogue import VIEWS  # it imports every view, and they import this package
+
+    return next((VIEWS[kind] for kind in type(record).__mro__ if kind in VIEWS), None)
 
 
 def text(record: object) -> str:
     """A record as plain text."""
     if isinstance(record, Scene):
         return record.alt
-    view = view_of(record)
+    view = _view(record)
     return view.text(record) if view else f"<{type(record).__name__}>"
 
 
@@ -45,7 +51,7 @@ def picture(record: object) -> Scene:
     """A record's still picture."""
     if isinstance(record, Scene):
         return record
-    if view := view_of(record):
+    if view := _view(record):
         return view.picture(record)
     raise TypeError(f"gpuedu has no picture of a {type(record).__name__}")
 
@@ -118,8 +124,8 @@ def explore(record: object) -> Any:
         from gpuedu.memory.describe import layout
 
         record = layout(record)
-    view = view_of(record)
-    if view is None or not hasattr(view, "explore"):
+    view = _view(record)
+    if not hasattr(view, "explore"):
         raise TypeError(
             f"cannot explore a {type(record).__name__}; pass the result of ge.trace, ge.layout, ge.simulate, "
             "ge.strides or ge.launch_budget, or the C source of a struct"

@@ -1,32 +1,41 @@
-"""Which module shows each kind of record. A module is imported only when its first record is shown."""
+"""Which module shows each kind of record."""
 
-from importlib import import_module
 from types import ModuleType
 
-# The name of a record's class, and its module in this package. No two of gpuedu's classes have the same name.
-VIEWS = {
-    "Trace": "traces.summary",
-    "Run": "runs.summary",
-    "Step": "runs.steps",
-    "Costs": "runs.costs",
-    "Request": "runs.requests",
-    "Occupancy": "runs.occupancy",
-    "Estimate": "runs.estimates",
-    "Roofline": "runs.estimates",
-    "GpuTimes": "runs.times",
-    "Layout": "memory.structs",
-    "Comparison": "memory.comparisons",
-    "WarpRead": "memory.fetches",
-    "Strides": "memory.strides",
-    "Promotion": "memory.promotions",
-    "PromotionTable": "memory.promotion_table",
-    "Budget": "memory.budgets",
+from gpuedu.cuda.timing import GpuTimes
+from gpuedu.hardware.costs import Costs, Request
+from gpuedu.hardware.estimates import Estimate
+from gpuedu.hardware.occupancy import Occupancy
+from gpuedu.hardware.roofline import Roofline
+from gpuedu.memory.budget import Budget
+from gpuedu.memory.comparison import Comparison
+from gpuedu.memory.fetches import WarpRead
+from gpuedu.memory.layouts import Layout
+from gpuedu.memory.promotion import Promotion, PromotionTable
+from gpuedu.memory.strides import Strides
+from gpuedu.simulator.inspector import Step
+from gpuedu.simulator.run import Run
+from gpuedu.stages import Trace
+from gpuedu.views.memory import budgets, comparisons, fetches, promotion_table, promotions, strides, structs
+from gpuedu.views.runs import costs, estimates, occupancy, requests, steps, times
+from gpuedu.views.runs import summary as run_summary
+from gpuedu.views.traces import summary as trace_summary
+
+VIEWS: dict[type, ModuleType] = {
+    Trace: trace_summary,
+    Run: run_summary,
+    Step: steps,
+    Costs: costs,
+    Request: requests,
+    Occupancy: occupancy,
+    Estimate: estimates,
+    Roofline: estimates,
+    GpuTimes: times,
+    Layout: structs,
+    Comparison: comparisons,
+    WarpRead: fetches,
+    Strides: strides,
+    Promotion: promotions,
+    PromotionTable: promotion_table,
+    Budget: budgets,
 }
-
-
-def view_of(record: object) -> ModuleType | None:
-    """The module that shows `record`, or None."""
-    for kind in type(record).__mro__:
-        if kind.__module__.startswith("gpuedu.") and kind.__name__ in VIEWS:
-            return import_module(f"gpuedu.views.{VIEWS[kind.__name__]}")
-    return None

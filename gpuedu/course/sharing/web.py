@@ -94,9 +94,6 @@ def _build(source: Path, site: Path) -> None:
         "federated_extensions": extensions,
     }
     files.write(source / "jupyter_lite_config.json", json.dumps({"LiteBuildConfig": build}))
-    # The build would import this package, which takes over a second to load, and never use it. A module of that
-    # name in the build's own folder hides it.
-    files.write(source / "rfc3987_syntax.py", "raise ImportError")
     run_module("JupyterLite could not build the site", "jupyterlite_core", "build", folder=source)
 
 
