@@ -3,9 +3,8 @@
 import gc
 import sys
 
-gc.set_threshold(
-    100_000, 20, 100
-)  # a page is many small objects, which Python would search for garbage too often
+# A page is many small objects, which Python would search for garbage too often.
+gc.set_threshold(100_000, 20, 100)
 sys.modules.setdefault("rfc3987_syntax", None)  # optional for nbformat, unused, and over a second to load
 
 project = html_title = "gpuedu"

@@ -186,10 +186,10 @@ def smallest_failure(
     The default probe calls the answer. `shrink` also tries the case with items deleted from its arrays.
     """
 
+    replies: list[list[Any]] = []
+
     def given(case: Case) -> str:
         return describe(*case) if describe else _labelled(case, expect)
-
-    replies: list[list[Any]] = []
 
     def first_miss(batch: list[Case]) -> tuple[Case, Any, Any, Remark] | None:
         try:
@@ -211,21 +211,27 @@ def smallest_failure(
     while shrink and (smaller := first_miss(list(_deletions(miss[0])))):
         miss = smaller
     case, got, expected, remark = miss
-    typed = equal is exactly and isinstance(got, np.ndarray | np.generic)
-    right, mine = contrast(expected, got)
+    right, mine = _contrasted(expected, got, equal)
     what = "raises an error" if isinstance(got, Raised) else "goes wrong"
-    shared = ""
-    if not isinstance(got, Raised) and sum(map(_size, batch)) <= MOST_SEARCHED:
-        shared = pattern(replies[0], [expect(*copy.deepcopy(each)) for each in batch])
+    is_searched = not isinstance(got, Raised) and sum(map(_size, batch)) <= MOST_SEARCHED
+    shared = pattern(replies[0], [expect(*copy.deepcopy(each)) for each in batch]) if is_searched else ""
     return Failure(
         f"{shared} Here is the smallest input found on which your answer {what}.".lstrip(),
         given=given(case),
-        expected=right + (f" as {np.asarray(expected).dtype}" if typed else ""),
-        got=mine + (f" as {got.dtype}" if typed else ""),
+        expected=right,
+        got=mine,
         picture=(lambda value: picture(value, *case)) if picture else None,
         line=remark.line,
         printed=remark.printed,
     )
+
+
+def _contrasted(expected: Any, got: Any, equal: Equal) -> tuple[str, str]:
+    """Both results as text, with their dtypes if those count."""
+    right, mine = contrast(expected, got)
+    if equal is exactly and isinstance(got, np.ndarray | np.generic):
+        return f"{right} as {np.asarray(expected).dtype}", f"{mine} as {got.dtype}"
+    return right, mine
 
 
 def _labelled(case: Case, expect: Callable[..., Any]) -> str:
