@@ -118,8 +118,9 @@ def test_a_new_size_is_replayed_with_the_launches_of_its_own_plan(xp, plays, nam
     launches, start = [], toolchain.driver().cuLaunchKernelEx
 
     def noting(config, function, nothing, where):
+        # Larger words are addresses, which on Debian's Python can be as low as a few megabytes.
         launches.append(
-            (function.value, config._obj.blocks, [w for w in stand_in.words_at(where) if 0 < w < 2**28])
+            (function.value, config._obj.blocks, [w for w in stand_in.words_at(where) if 0 < w < 2**22])
         )
         return start(config, function, nothing, where)
 
