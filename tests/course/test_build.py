@@ -1,13 +1,10 @@
 """`gpuedu new`, `build`, `start` and `check`."""
 
-import functools
 import subprocess
 import sys
-from unittest.mock import patch
 
 import nbformat
 import pytest
-from typer.main import get_command
 from typer.testing import CliRunner
 
 from gpuedu.cli import app
@@ -26,12 +23,8 @@ REPAIR = """def top(x):
     # END SOLUTION"""
 
 
-_command_of = functools.cache(get_command)  # Typer would read every command's options again for each call
-
-
 def gpuedu(*words):
-    with patch("typer.testing._get_command", _command_of):
-        return CliRunner().invoke(app, list(map(str, words)))
+    return CliRunner().invoke(app, list(map(str, words)))
 
 
 def starter(source):

@@ -137,7 +137,7 @@ def _prove(
         yield from (f"with seed {seed}, {problem}" for problem in problems)
         if problems:
             return
-    if public and (public is not exercise or public.hidden):
+    if public:
         yield from public_checks.prove(public, solving(), starting())
 
 
@@ -183,10 +183,7 @@ def _prove_marks(
 
 def _prove_diagnoses(seed: int | str, exercise: Exercise, timeout: float) -> Iterator[str]:
     for number, wrong in enumerate(exercise.wrong, 1):
-        answer = known_answer(wrong.answer, timeout)
-        # To be recognised, an answer must give the same replies on a second run. The first seed has shown that.
-        answer._repeats_as = None if seed == SEEDS[0] else wrong
-        verdict = _marked(exercise, answer, seed)
+        verdict = _marked(exercise, known_answer(wrong.answer, timeout), seed)
         if (verdict.status, verdict.misconception) != ("failed", wrong.misconception):
             yield f"wrong answer {number} must fail as {wrong.misconception!r}:\n{feedback.as_text(verdict)}"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuedu.course import files
-from gpuedu.course.folder import Course, builtin
+from gpuedu.course.folder import Course
 from gpuedu.course.judging import feedback
 from gpuedu.course.judging.answer import Answer
 from gpuedu.course.judging.judge import judge
@@ -17,9 +17,6 @@ from gpuedu.course.sharing import handout
 @contextlib.contextmanager
 def public_exercises(course: Course, sheet: str) -> Iterator[dict[str, Exercise]]:
     """A sheet's exercises as a handout has them, by id."""
-    if course.root == builtin().root:  # learners use these checks as they are, in the package
-        yield {exercise.id: exercise for exercise in course.exercises(sheet)}
-        return
     with tempfile.TemporaryDirectory() as folder:
         for name, content in handout.public_checks(course).items():
             files.write(Path(folder, name), content)

@@ -70,7 +70,7 @@ def _has_nan(value: object) -> bool:
 
 def own_branches(answer: Answer, clues: shrinking.Clues) -> list[str]:
     """The tests that go some way in the failing launch, and never that way in launches that are right."""
-    passed = sorted(clues.passed, key=lambda each: each.case.call.items)
+    passed = sorted(clues.passed, key=lambda each: each.case.items)
     if len(passed) < _CONTRASTED:
         return []
     own = _outcomes(answer, clues.smallest)

@@ -66,8 +66,6 @@ class Answer:
         self.strict = True  # whether the rules that came with course format 2 hold
         self.remarks: list[Remark] = []  # one for each case of the last request
         self._transcript: list[Exchange] = []
-        # The `Wrong` that this answer is, if it is known to give the same replies on a second run.
-        self._repeats_as: object = None
 
     def each(
         self,

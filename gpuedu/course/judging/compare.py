@@ -32,7 +32,9 @@ def same(got: Any, expected: Any) -> bool:
             return False
         if all(isinstance(x, np.ndarray) and x.dtype.kind in "biu" for x in (got, expected)):
             return np.array_equal(got, expected)
-        return _are_copies(got, expected) or all(map(same, got, expected))
+        are_arrays = type(got) is type(expected) is np.ndarray and not expected.dtype.hasobject
+        # Comparing whole arrays is much quicker than going item by item.
+        return (are_arrays and exactly(got, expected)) or all(map(same, got, expected))
     if _is_number(expected):
         return _is_number(got) and _same_number(got, expected)
     if isinstance(expected, str):
@@ -89,13 +91,6 @@ def shown_from(place: int, expected: Any, got: Any) -> tuple[str, str]:
     start = place - 4
     first, second = (f"[... {start} before, {show(list(x[start:]), 9)[1:]}" for x in (expected, got))
     return first, second
-
-
-def _are_copies(got: object, expected: object) -> bool:
-    """Whether two arrays hold the very same bytes, which is much quicker to see than item by item."""
-    if not (type(got) is np.ndarray and type(expected) is np.ndarray) or expected.dtype.hasobject:
-        return False
-    return (got.dtype, got.shape, got.tobytes()) == (expected.dtype, expected.shape, expected.tobytes())
 
 
 def _is_number(value: object) -> bool:

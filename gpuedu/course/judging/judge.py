@@ -157,26 +157,25 @@ def _diagnosis(
     marked = sorted(answer._transcript, key=lambda each: not each.equal)
     first = None
     for wrong in known:
-        if not (likeness := _likeness(answer, wrong, marked, any_error=False)):
+        if not (likeness := _likeness(wrong, marked, any_error=False)):
             continue
         # Those parts were written for an answer that passed the gate, so they may fail in any way.
         with contextlib.suppress(Lost, Exception), np.errstate(all="ignore"):
             for _ in later:
                 pass
         results = [each for each in answer._transcript[asked:] if each.equal]
-        likeness = min(likeness, _likeness(answer, wrong, results, any_error=True))
+        likeness = min(likeness, _likeness(wrong, results, any_error=True))
         if likeness == _IDENTICAL:
             return wrong
         first = first or (wrong if likeness else None)
     return first
 
 
-def _likeness(answer: Answer, wrong: Wrong, exchanges: Sequence[Exchange], any_error: bool) -> int:
+def _likeness(wrong: Wrong, exchanges: Sequence[Exchange], any_error: bool) -> int:
     """How near the replies of a known wrong answer are to the learner's. It stops at the first that differs."""
     likeness = _IDENTICAL
     for request, results, equal in exchanges:
-        replies = results if answer._repeats_as is wrong else known_answer(wrong.answer)._replay(request)
-        for mine, theirs in zip(results, replies, strict=True):
+        for mine, theirs in zip(results, known_answer(wrong.answer)._replay(request), strict=True):
             if not _agree(mine, theirs, equal is exactly, any_error):
                 return _UNLIKE
             if likeness == _IDENTICAL and json_values.dumps(mine) != json_values.dumps(theirs):
