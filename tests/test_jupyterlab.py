@@ -60,7 +60,8 @@ def jupyterlab(folder):
         )
     try:
         deadline = time.monotonic() + PATIENCE
-        while "is running at" not in log.read_text():
+        # The server writes this page after it has finished the file that names its port.
+        while not any((folder / "JUPYTER_RUNTIME").glob("jpserver-*-open.html")):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.05)
         (details,) = (folder / "JUPYTER_RUNTIME").glob("jpserver-*.json")
