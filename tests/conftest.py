@@ -44,15 +44,21 @@ def pytest_configure(config):
         toolchain.cupy().cuda.set_allocator(None)
 
 
-def _without_repeats(items):
-    """Each case of a test marked `compiled_once` goes to Numba or to the simulator, by turns."""
+def _shared_out(items):
+    """Each case of a test marked `compiled_once` goes to Numba or to the simulator, by turns.
+
+    Every second case that an engine gets is a repeat.
+    """
     places = defaultdict(dict)
     for item in items:
         params = item.callspec.params if item.get_closest_marker("compiled_once") else {}
         if params.get("engine") in ("numba", "sim"):
             seen = [(places[item.originalname, name], repr(value)) for name, value in params.items()]
-            if sum(known.setdefault(value, len(known)) for known, value in seen) % 2:
+            turn = sum(known.setdefault(value, len(known)) for known, value in seen) % 4
+            if turn % 2:
                 continue
+            if turn:
+                item.add_marker(pytest.mark.repeat)
         yield item
 
 
@@ -66,7 +72,7 @@ _with_room.__code__ = _with_room.__code__.replace(co_stacksize=2**17)
 
 
 def pytest_collection_modifyitems(config, items):
-    items[:] = _without_repeats(items)
+    items[:] = _shared_out(items)
     for item in items:
         item.runtest = partial(_with_room, item.runtest)
     if config.option.quick:

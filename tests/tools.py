@@ -17,6 +17,13 @@ def missing(what):
     (pytest.fail if os.environ.get("GPUEDU_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")
 
 
+def repeats(*cases):
+    """Cases that try a test again on a further seed, dtype or card. `pytest -m repeat` runs them, as CI does."""
+    return [
+        pytest.param(*case if type(case) is tuple else [case], marks=pytest.mark.repeat) for case in cases
+    ]
+
+
 def quick_imports(folder, *others):
     """An environment for a Python that imports Jupyter's packages, without one that takes over a second to load.
 

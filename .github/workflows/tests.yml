@@ -27,4 +27,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: pip install -e ".[dev]"
-      - run: pytest -n auto
+      - run: pytest -n auto -m "not install"

@@ -5,9 +5,10 @@ import pytest
 import gpuedu as ge
 from gpuedu.engines.sim import Sim
 from tests.algorithms.samples import affine_maps, assert_same, compose, integers
+from tests.tools import repeats
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, *repeats(2)])
 def test_another_schedule(monkeypatch, seed):
     monkeypatch.setattr(Sim, "seed", seed)
     keys = integers(70, 256, "u1")

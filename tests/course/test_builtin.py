@@ -31,11 +31,12 @@ EXERCISES = {each.id: each for sheet in COURSE.sheets for each in COURSE.exercis
 
 @pytest.mark.parametrize("sheet", COURSE.sheets)
 def test_the_sheet_is_proved_and_its_starter_and_saved_outputs_are_fresh(sheet, monkeypatch):
-    """One run of the solution serves for its outputs and for the proof, and no check is run twice on one seed.
+    """One run of the solution serves for its outputs and for the proof, on the seed that learners practise on.
 
-    On the hidden seed, tests/grading/test_batch.py judges each solution and each starter, in the grader's sandbox.
+    On the hidden seed, a test below judges the wrong answers, and tests/grading/test_batch.py judges each solution
+    and each starter.
     """
-    solved, replies, prove = Displaying(), {}, building._prove_marks
+    solved, replies = Displaying(), {}
 
     def remembering(value, timeout, *_):
         return local(value, timeout, replies.setdefault(id(value), (value, {}))[1])
@@ -43,9 +44,7 @@ def test_the_sheet_is_proved_and_its_starter_and_saved_outputs_are_fresh(sheet, 
     monkeypatch.setattr(building, "Namespace", iter([solved, Namespace()]).__next__)
     monkeypatch.setattr(building, "local", remembering)
     monkeypatch.setattr(learner, "local", remembering)
-    monkeypatch.setattr(
-        building, "_prove_marks", lambda seed, *rest: prove(seed, *rest) if seed == PRACTICE else []
-    )
+    monkeypatch.setattr(building, "SEEDS", [PRACTICE])
     problems = build(COURSE, sheet, write=False)
     assert not problems, "\n".join(problems)
     cells = [cell for cell in notebooks.read(COURSE.solution_path(sheet)).cells if cell.cell_type == "code"]
@@ -61,6 +60,15 @@ def assert_that_an_offered_picture_is_drawn(exercise):
     verdict = judge(replace(exercise, wrong=()), known_answer(exercise.wrong[0].answer), explain=False)
     offered = any(part.failure.picture for part in verdict.parts if part.failure)
     assert (verdict.picture is not None) == offered, exercise.id
+
+
+@pytest.mark.repeat
+@pytest.mark.parametrize("sheet", COURSE.sheets)
+def test_each_wrong_answer_is_diagnosed_on_the_hidden_seed(sheet):
+    with building.among_data(COURSE):
+        for exercise in COURSE.exercises(sheet):
+            problems = list(building._prove_diagnoses(building.SEEDS[1], exercise, COURSE.timeout))
+            assert not problems, "\n".join([exercise.id, *problems])
 
 
 @pytest.mark.parametrize("name", EXERCISES)

@@ -20,7 +20,7 @@ from gpuedu.engines.engine import KernelAndLoop
 from gpuedu.runtime import extra_blocks
 from tests.algorithms.test_structs import LAYOUTS, filled
 from tests.engines import stand_in
-from tests.tools import cards_of_this_toolkit, missing
+from tests.tools import cards_of_this_toolkit, missing, repeats
 
 add = lambda a, b: a + b
 
@@ -49,7 +49,8 @@ def ptx(monkeypatch):
 MOST_SHARED, MOST_REGISTERS = 48 * 1024, 64 * 1024
 
 
-def test_every_kernel_fits_every_card(monkeypatch, capfd):
+@pytest.mark.parametrize("cards", [slice(1), *repeats(slice(1, None))], ids=["the oldest", "the others"])
+def test_every_kernel_fits_every_card(monkeypatch, capfd, cards):
     launches, launch = {}, cpu.Cpu.launch
 
     def note(step, tile, args):
@@ -86,7 +87,7 @@ def test_every_kernel_fits_every_card(monkeypatch, capfd):
         ge.scan(on_gpu, max)
     assert extra_blocks.carrying(SCAN).kernel in launches
     for kernel, (threads, signature) in launches.items():
-        for card in cards_of_this_toolkit():
+        for card in cards_of_this_toolkit()[cards]:
             text = jit.compile_kernel(kernel, signature, card)
             code, report = jit.machine_code(text, card, "-verbose")
             report += capfd.readouterr().err  # where CUDA 12 writes it
@@ -102,7 +103,9 @@ def test_every_kernel_fits_every_card(monkeypatch, capfd):
             )
 
 
-@pytest.mark.parametrize(("keys", "values"), [("i1", "i1"), ("f4", None), ("i4", "i4"), ("f8", None)])
+@pytest.mark.parametrize(
+    ("keys", "values"), [("i1", "i1"), ("i4", "i4"), *repeats(("f4", None), ("f8", None))]
+)
 def test_a_roomy_radix_tile_asks_for_its_shared_memory_at_launch(ptx, monkeypatch, capfd, keys, values):
     monkeypatch.setattr(radix_plan, "LARGE", 0)
     monkeypatch.setattr(cpu.Cpu, "shared_bytes", 2 * radix_plan.ROOMY_BYTES)
@@ -115,7 +118,7 @@ def test_a_roomy_radix_tile_asks_for_its_shared_memory_at_launch(ptx, monkeypatc
     assert bool(at_launch) == (keys != "i1")
 
 
-@pytest.mark.parametrize("layout", ["packed", "odd fields"])
+@pytest.mark.parametrize("layout", ["odd fields", *repeats("packed")])
 def test_awkward_structs_compile(ptx, layout):
     items = filled(LAYOUTS[layout], 9)
     ge.scan(items, lambda a, b: b), ge.merge_sort(items, tile=4)
@@ -138,7 +141,7 @@ def test_a_new_operator_is_linked_into_the_kernel_that_numba_already_compiled(pt
     assert "max.u32" in second and "12345" in second and ".func" not in second
 
 
-@pytest.mark.parametrize("rank", [3, 13, 24])
+@pytest.mark.parametrize("rank", [3, 13, *repeats(24)])
 def test_a_transforms_scratch_does_not_grow_with_rank(ptx, rank, monkeypatch):
     monkeypatch.setattr(cpu, "PLAIN_UP_TO", -1)
     a = np.zeros((2,) * rank, "i1")

@@ -16,6 +16,7 @@ from tests.course import small
 from tests.course.small import CHECKS, FLIP, TOP, TOTAL, make_course, sheet, write
 from tests.grading.test_gradebook import BLACKBOARD, CANVAS, MOODLE
 from tests.grading.work import FULL, ONE_WRONG, RIGHT, details, notebook, quickly, table, zipped
+from tests.tools import repeats
 
 STUB = "def top(x):\n    raise NotImplementedError"
 WRONG = {name: f"def {name}(x):\n    return -1000" for name in ("total", "top", "flip")}
@@ -332,21 +333,21 @@ def test_the_made_up_class_from_download_to_gradebook(tmp_path):
     assert "thinking in a loop" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_in_isolation_every_solution_gets_full_marks_and_every_starter_none(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "sheets", [["01_reduce", "11_kernels"], *repeats(builtin().sheets)], ids=["two", "all"]
+)
+def test_in_isolation_every_solution_gets_full_marks_and_every_starter_none(tmp_path, monkeypatch, sheets):
     course = builtin()
     for student, path_of in [("done", course.solution_path), ("untouched", course.starter_path)]:
         write(
-            tmp_path / "in" / student,
-            {f"{i}.ipynb": path_of(s).read_bytes() for i, s in enumerate(course.sheets)},
+            tmp_path / "in" / student, {f"{i}.ipynb": path_of(s).read_bytes() for i, s in enumerate(sheets)}
         )
     # One student has handed the solutions in, so the grader need not try them again beside each starter.
     monkeypatch.setattr(Course, "solution_path", lambda self, sheet: tmp_path / "absent")
     done, untouched = batch.grade(
         tmp_path / "in", tmp_path / "out", course, timeout=60, seed=SEEDS[1]
     ).published.rows
-    assert done.points == {
-        each.id: each.points for sheet in course.sheets for each in course.exercises(sheet)
-    }
+    assert done.points == {each.id: each.points for sheet in sheets for each in course.exercises(sheet)}
     assert done.review and done.status.startswith("worked copy: 01_reduce")
     assert (set(untouched.points.values()), untouched.status, untouched.misconceptions) == ({0}, "ok", {})
     # The simulator finds a cell's source, and its picture comes out of the sandbox.
