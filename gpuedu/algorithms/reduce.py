@@ -17,7 +17,7 @@ from gpuedu.interfaces import ArrayLike, BinaryOp, Item, Items
 from gpuedu.memory.buffers import WIDEST_ACCESS, Buffer
 from gpuedu.memory.items import packed_size
 from gpuedu.operators.functions import Routine
-from gpuedu.runtime.accumulators import Accumulator, accumulate, after_init, constant
+from gpuedu.runtime.accumulators import Accumulator, accumulate, applying_init, constant
 from gpuedu.runtime.blocks import block_reduce, fold, fold_unrolled
 from gpuedu.runtime.copying import copy_items
 from gpuedu.runtime.extra_blocks import TakesRiders
@@ -182,7 +182,8 @@ def reduce_all(
         tile = ONE_LONG_RUN
     reduce_rounds(job, n, tile, items, op, last)
     job.settle()
-    return engine.on_host(lambda: after_init(engine.fetch(last)[0], op, init))
+    after_init = applying_init(job, op, init)
+    return engine.on_host(lambda: after_init(engine.fetch(last)[0]))
 
 
 def tile_for(items: Items, op: Routine, size: int | None = None) -> Tile:

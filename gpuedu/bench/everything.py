@@ -43,6 +43,10 @@ def _product(pair: Item) -> Item:
     return pair[0] * pair[1]
 
 
+def _looking_up(table: Array) -> Callable[[Item], Item]:
+    return lambda i: table[i]
+
+
 def _firsts(d: Inputs) -> Array:
     return d.xp.concatenate((d.xp.ones(1, bool), d.runs[1:] != d.runs[:-1]))
 
@@ -127,6 +131,14 @@ OTHER_WAYS: dict[str, tuple[Work | None, ...]] = {
     "dot, by a lazy transform": (
         lambda d: ge.reduce(lazy.transform(lazy.zip(d.x, d.y), _product), add),
         *[lambda d: d.x.dot(d.y).item()] * 2,
+    ),
+    "gather, by an operator that reads an array": (
+        lambda d: ge.transform(_looking_up(d.y), d.runs),
+        *[lambda d: d.y[d.runs]] * 2,
+    ),
+    "sum of a lazy gather": (
+        lambda d: ge.reduce(lazy.transform(d.runs, _looking_up(d.y)), add),
+        *[lambda d: d.y[d.runs].sum().item()] * 2,
     ),
     "scan of a lazy reverse": (
         lambda d: ge.scan(lazy.reverse(d.keys), add),

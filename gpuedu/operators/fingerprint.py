@@ -195,22 +195,27 @@ class _DataOf(NamedTuple):
     module: ModuleType
 
 
-_latest: dict[int, tuple[FunctionType, Fingerprint, int]] = {}  # by the id of a function's code
+class Meaning(NamedTuple):
+    """A number that stands for a function's fingerprint, and the arrays that the function reads from memory."""
+
+    number: int
+    arrays: list[Any]
 
 
-def meaning_of(value: object) -> int | None:
-    """A number that stands for a function's fingerprint. None if it reads arrays from memory."""
+_latest: dict[int, tuple[FunctionType, Fingerprint, Meaning]] = {}  # by the id of a function's code
+
+
+def meaning_of(value: object) -> Meaning:
+    """A function's `Meaning`. It is quick to find again for a function that has not changed."""
     place = id(value.__code__ if type(value) is FunctionType else value)
     if latest := _latest.get(place):
         known, fingerprint, meaning = latest
         if (known is value or _are_twins(known, value)) and fingerprint.is_current():
             return meaning
     fingerprint = Fingerprint(value)
-    if fingerprint.arrays:
-        return None
     forget_if_many(_latest)
-    meaning = intern(fingerprint.key)
-    if fingerprint.is_current():
+    meaning = Meaning(intern(fingerprint.key), fingerprint.arrays)
+    if fingerprint.is_current():  # never so for a function that reads an array, which this would keep alive
         _latest[place] = value, fingerprint, meaning  # type: ignore[assignment]
     return meaning
 

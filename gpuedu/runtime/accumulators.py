@@ -1,11 +1,13 @@
 """The type in which a reduction or a scan works, and its initial value."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuedu.errors import OperatorError
+from gpuedu.interfaces import Item
 from gpuedu.memory.buffers import Buffer
 from gpuedu.memory.items import family, is_bfloat16, leaves, native, part_of, require_writable
 from gpuedu.memory.records import cast
@@ -44,13 +46,18 @@ class Accumulator(NamedTuple):
         return cast(identity, self.op.dtype) if self.init is None else self.init
 
 
-def after_init(total: Any, op: Routine, init: Any) -> Any:
-    """A total that has come to the host, with `init` applied on its left."""
-    total = cast(total, op.dtype)
+def applying_init(job: Job, op: Routine, init: Any) -> Callable[[Item], Item]:
+    """Return the last step of a reduce. It takes the total on the host, and applies `init` on its left."""
     if init is None:
-        return total
-    with np.errstate(all="ignore"):
-        return op(init, total)
+        return partial(cast, dtype=op.dtype)
+    if op.function.tables:
+        job.engine.never_replay()  # `op` would go on reading this call's arrays
+
+    def after_init(total: Item) -> Item:
+        with np.errstate(all="ignore"):
+            return op(init, cast(total, op.dtype))
+
+    return after_init
 
 
 def accumulate(

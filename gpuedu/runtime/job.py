@@ -253,6 +253,8 @@ class Job:
 
     def check(self, check: Callable[[], None]) -> None:
         """Run `check` before the caller can see any result. A GPU continues its work in the meantime."""
+        if any(table.on_gpu for table in self._captured):
+            self.engine.never_replay()  # the operators in `check` would go on reading this call's arrays
         self._checks.append(check)
         self._settle_if_due()
 

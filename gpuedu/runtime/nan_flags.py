@@ -15,7 +15,7 @@ from gpuedu.operators.formulas.evaluation import TermsOf
 from gpuedu.operators.formulas.special_values import not_finite_test
 from gpuedu.operators.functions import Routine
 from gpuedu.operators.fused import Fused
-from gpuedu.runtime.accumulators import Accumulator, after_init
+from gpuedu.runtime.accumulators import Accumulator, applying_init
 from gpuedu.runtime.job import Job, NeedsThePlan
 from gpuedu.runtime.law_checks import commutes, require_associative
 from gpuedu.runtime.rare_items import formula_for, in_python
@@ -58,11 +58,12 @@ def _extreme(job: Job, accumulator: Accumulator, rounds: Rounds) -> Item:
     """Only a NaN can make `max` or `min` not associative. So they need no trial, and a NaN serves as its own flag."""
     engine, (items, op, init) = job.engine, accumulator
     rounds(items, Routine(_NanWins(op=op), op.takes, op.dtype), last := engine.small(1, op.dtype, "total"))
+    after_init = applying_init(job, op, init)
 
     def total() -> Item:
         if (value := engine.fetch(last)[0]) != value:
             raise NeedsThePlan
-        return after_init(value, op, init)
+        return after_init(value)
 
     try:
         return engine.on_host(total)
@@ -86,11 +87,12 @@ def _flagged(job: Job, accumulator: Accumulator, n: int, rounds: Rounds) -> Item
     if searches := bool(flags[0]):  # a replay of this call will search too, whatever its items are
         require_associative(job, accumulator, n)
         job.settle()
+    after_init = applying_init(job, op, init)
 
     def total() -> Item:
         engine.wait()
         if flags[0] and not searches:
             raise NeedsThePlan
-        return after_init(values[0], op, init)
+        return after_init(values[0])
 
     return engine.on_host(total)

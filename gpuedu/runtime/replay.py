@@ -21,7 +21,7 @@ from gpuedu.engines.streams import DEFAULT, borrowed, stream_of
 from gpuedu.engines.transfers import as_buffer
 from gpuedu.errors import Error
 from gpuedu.memory.buffers import Buffer
-from gpuedu.operators.fingerprint import meaning_of
+from gpuedu.operators.fingerprint import Meaning, meaning_of
 from gpuedu.recording import recording
 from gpuedu.runtime.signatures import CallSignature, Unrepeatable
 
@@ -36,7 +36,7 @@ class _Written(NamedTuple):
 
     play: Callable[..., Any]
     functions: list[Callable[..., object]]
-    meanings: list[int | None]
+    meanings: list[Meaning]
 
     def is_stale(self, call: CallSignature) -> bool:
         if all(map(is_, self.functions, call.functions)):

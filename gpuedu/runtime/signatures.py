@@ -28,7 +28,8 @@ class Unrepeatable(Exception):
 class CallSignature:
     """Two calls with equal `key`s differ only in their GPU arrays' addresses and lengths, which are in `places`.
 
-    `lenders` are the arrays of libraries other than CuPy, which have streams of their own.
+    `lenders` are the arrays of libraries other than CuPy, which have streams of their own. `functions` are the
+    operators that a replay may call on the host: those that read no GPU array.
     """
 
     __slots__ = ("arrays", "functions", "key", "lenders", "ndarray", "places")
@@ -56,16 +57,24 @@ class CallSignature:
                 key += kind, value.size
                 self._add_buffer(value, value, False)
             elif callable(value):
-                if (meaning := meaning_of(value)) is None:
-                    raise Unrepeatable
-                key.append(meaning)
-                self.functions.append(value)
+                number, tables = meaning_of(value)
+                key.append(number)
+                if tables:
+                    self._add_tables(tables)
+                else:
+                    self.functions.append(value)
             elif (parts := getattr(value, "made_of", None)) is not None:  # a lazy sequence
                 key += kind, len(parts)
                 self._add(parts)
             else:
                 key.append(kind)
                 self._add_other(value)
+
+    def _add_tables(self, tables: list[Array]) -> None:
+        """Add the arrays that an operator reads, as if the call had been given them as arguments."""
+        if any(type(table) is not self.ndarray for table in tables):
+            raise Unrepeatable  # an array on the host is copied to the GPU at each call
+        self._add(tables)
 
     def _add_memory(
         self, array: Array, pointer: int, size: int, shape: tuple[int, ...], strides: tuple[int, ...]

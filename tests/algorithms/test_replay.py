@@ -139,6 +139,48 @@ def test_a_new_size_is_replayed_with_the_launches_of_its_own_plan(xp, plays, nam
     assert len(plays) >= 35
 
 
+# Each call looks the items of `x` up in a table `t`. Those that end in "on the host" call the operator there too.
+WITH_A_TABLE = {
+    "gather": lambda x, t: ge.transform(lambda i: t[i], x),
+    "gather into the table": lambda x, t: ge.transform(lambda i: t[i], x[: t.size], out=t),
+    "lazy": lambda x, t: ge.reduce(lazy.transform(x, lambda i: t[i]), add, 5),
+    "sort": lambda x, t: ge.sort(x, lambda a, b: t[a] < t[b]),
+    "argmax": lambda x, t: ge.reduce(x, lambda a, b: b if t[b] > t[a] else a),
+    "init on the host": lambda x, t: ge.reduce(x, lambda a, b: b if t[b] > t[a] else a, 5),
+    "law on the host": lambda x, t: ge.sort(x[:9], lambda a, b: t[a] < t[b]),
+}
+
+
+@pytest.mark.parametrize("name", WITH_A_TABLE)
+def test_a_replay_reads_the_table_as_it_is_now_and_does_not_keep_it_alive(xp, plays, name):
+    call, alive = WITH_A_TABLE[name], []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x, table = rng.integers(0, 999, 30_000, "i4"), rng.permutation(999).astype("i4")
+        table[5] = 999 * (seed % 2)  # so `init` wins at every other call
+        alive.append(weakref.ref(on_gpu := xp.asarray(table)))
+        assert_same(ge.to_host(call(xp.asarray(x), on_gpu)), call(x, table))
+    del on_gpu
+    gc.collect()
+    assert len(plays) == (0 if name.endswith("on the host") else 3)
+    assert [each() for each in alive] == [None] * 5
+
+
+def test_a_table_of_another_length_type_or_place_is_not_read_as_the_last_one(xp, plays):
+    gather = lambda x, t: ge.to_host(ge.transform(lambda i: t[i], x))
+    x, table = integers(3000, 90), integers(200, 999)
+    for _ in range(3):
+        assert_same(gather(xp.asarray(x), xp.asarray(table[:100])), table[x])
+        assert_same(gather(xp.asarray(x), xp.asarray(table)[::2]), table[::2][x])
+        assert_same(gather(xp.asarray(x), xp.asarray(table[:100] / 2)), table[x] / 2)
+        assert_same(gather(xp.asarray(x), table), table[x])
+        assert_same(gather(*[xp.asarray(x)] * 2), x[x])
+    assert len(plays) == 4
+    for _ in range(3):
+        with pytest.raises(ge.OperatorError, match="IndexError"):
+            gather(xp.asarray(x), xp.asarray(table[:80]))
+
+
 def test_a_plan_that_uses_a_length_as_a_plain_number_is_replayed_only_at_that_length(xp, plays):
     @replay.replayed
     def backwards(array):

@@ -49,7 +49,7 @@ class Array:
         return Array(view.shape, view.dtype, Memory(view.ctypes.data, self.data.owner), view.strides)
 
     def __getitem__(self, index):
-        return self._view(self._host[index])
+        return self._view(self._host[index, ...])
 
     def __len__(self):
         return len(self._host)
@@ -61,6 +61,9 @@ class Array:
 
     def copy(self):
         return asarray(self._host)
+
+    def get(self):
+        return self._host.copy()
 
     def tolist(self):
         return self._host.tolist()
