@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 # `--quick` leaves out the tests whose names match: those that compile, simulate the library, or start processes.
 SLOW = re.compile(
     r"\.ipynb|numba|\bsim\b|compil|tests/(grading|released|bench|engines|cpp|test_)|browser"
-    r"|test_(builtin|replay|board|slides|start|same_at_every_size)\.py"
+    r"|test_(builtin|replay|board|start|same_at_every_size)\.py"
 )
 
 
@@ -44,22 +44,15 @@ def pytest_configure(config):
         toolchain.cupy().cuda.set_allocator(None)
 
 
-def _shared_out(items):
-    """Each case of a test marked `compiled_once` goes to Numba or to the simulator, by turns.
-
-    Every second case that an engine gets is a repeat.
-    """
+def _mark_repeats(items):
+    """Numba and the simulator each take every fourth case of a test of `many_dtypes`. The others are repeats."""
     places = defaultdict(dict)
     for item in items:
-        params = item.callspec.params if item.get_closest_marker("compiled_once") else {}
-        if params.get("engine") in ("numba", "sim"):
+        params = item.callspec.params if item.get_closest_marker("many_dtypes") else {}
+        if params.get("engine", params.get("compiled")) in ("numba", "sim"):
             seen = [(places[item.originalname, name], repr(value)) for name, value in params.items()]
-            turn = sum(known.setdefault(value, len(known)) for known, value in seen) % 4
-            if turn % 2:
-                continue
-            if turn:
+            if sum(known.setdefault(value, len(known)) for known, value in seen) % 4:
                 item.add_marker(pytest.mark.repeat)
-        yield item
 
 
 def _with_room(run):
@@ -72,7 +65,7 @@ _with_room.__code__ = _with_room.__code__.replace(co_stacksize=2**17)
 
 
 def pytest_collection_modifyitems(config, items):
-    items[:] = _shared_out(items)
+    _mark_repeats(items)
     for item in items:
         item.runtest = partial(_with_room, item.runtest)
     if config.option.quick:

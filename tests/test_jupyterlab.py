@@ -1,4 +1,4 @@
-"""A lesson in JupyterLab, in a real browser: open it, run it, move a control, and see the picture change."""
+"""Lessons in JupyterLab, in a real browser: their controls, their errors and their slides."""
 
 import json
 import re
@@ -8,13 +8,16 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import nbformat
 import pytest
 
+from gpuedu.course.folder import builtin
+from gpuedu.course.sharing.copies import hand_out
 from gpuedu.course.sharing.handout import JUPYTER_CONFIG
-from tests.tools import browser_page, quick_imports, wait_until_listening
+from tests.tools import browser_page, missing, quick_imports, wait_until_listening
 
 LESSONS = Path(__file__).parents[1] / "notebooks"
 PATIENCE = 120  # seconds for any one thing to happen
@@ -22,7 +25,7 @@ PATIENCE = 120  # seconds for any one thing to happen
 
 @contextmanager
 def jupyterlab(folder):
-    """Serve a copy of the lessons on loopback, with none of the user's settings. Gives a lesson's address."""
+    """Serve a copy of the lessons on loopback, with none of the user's settings. Gives a page's address."""
     shutil.copytree(LESSONS, folder / "lessons")
     settings = folder / "JUPYTERLAB_SETTINGS/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     settings.parent.mkdir(parents=True)
@@ -67,7 +70,7 @@ def jupyterlab(folder):
         (details,) = (folder / "JUPYTER_RUNTIME").glob("jpserver-*.json")
         port = json.loads(details.read_text())["port"]
         wait_until_listening(port)
-        yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}"
+        yield lambda path: f"http://127.0.0.1:{port}/{path}?token={token}"
     finally:
         server.terminate()
         server.wait(PATIENCE)
@@ -79,11 +82,17 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page(folder):
+def address(folder):
+    with jupyterlab(folder.parent) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def page(address):
     """One tab for all the tests, as JupyterLab takes seconds to load."""
-    with jupyterlab(folder.parent) as address, browser_page(viewport={"width": 1366, "height": 768}) as page:
+    with browser_page(viewport={"width": 1366, "height": 768}) as page:
         page.set_default_timeout(1000 * PATIENCE)
-        page.goto(address("").replace("/tree/", ""))
+        page.goto(address("lab"))
         page.wait_for_function("window.jupyterapp?.restored.then(() => true)", polling=100)
         yield page
 
@@ -236,3 +245,35 @@ def test_a_kernels_error_is_short_and_can_be_explored(page, folder):
     page.locator(".jp-Cell").nth(3).click()
     page.keyboard.press("Control+Enter")
     page.locator(".gpuedu-controls img[alt*='In this step: race']").wait_for()
+
+
+def test_an_output_stays_on_its_slide_and_a_prediction_comes_before_its_answer(page, address, folder):
+    find_spec("jupyterlab_rise") or missing("jupyterlab-rise")
+    hand_out(builtin(), folder / "copy")
+    with page.context.browser.new_page(viewport=page.viewport_size) as page:
+        asked = []
+        page.set_default_timeout(1000 * PATIENCE)
+        page.on("request", lambda request: asked.append(request.url))
+        with page.expect_websocket(lambda socket: "/api/kernels/" in socket.url):
+            page.goto(address("rise/copy/notebooks/01_lesson_reduce.ipynb"))
+        slide = page.locator(".slides section.present").last
+        slide.get_by_role("heading", level=1).wait_for()
+        page.keyboard.press("Shift+Enter")  # this moves from the title to the cell under it
+        page.wait_for_timeout(1000)  # a slide does not show when its kernel is ready
+        page.keyboard.press("Shift+Enter")
+        slide.get_by_text("[1]:").wait_for()
+        page.keyboard.press("Space")
+        slide.locator(".jp-CodeCell.jp-mod-active").wait_for()
+        page.keyboard.press("Shift+Enter")
+        picture = slide.locator("img").bounding_box()
+        assert picture["height"] > 200 and picture["y"] + picture["height"] < 768
+
+        hidden = slide.locator(".fragment:not(.visible)")
+        for _ in range(100):
+            if hidden.count():
+                break
+            page.keyboard.press("Space")
+        assert "Predict" in slide.inner_text() and hidden.count() == 1
+        page.keyboard.press("Space")
+        slide.locator(".fragment.visible .jp-CodeCell").wait_for()
+        assert [url for url in asked if not url.startswith(("http://127.0.0.1:", "data:"))] == []

@@ -18,7 +18,7 @@ def missing(what):
 
 
 def repeats(*cases):
-    """Cases that try a test again on a further seed, dtype or card. `pytest -m repeat` runs them, as CI does."""
+    """Cases that try a test again on a further seed, dtype, card or encoding. `pytest -m repeat` runs them."""
     return [
         pytest.param(*case if type(case) is tuple else [case], marks=pytest.mark.repeat) for case in cases
     ]

@@ -43,7 +43,7 @@ def test_default_tiles_full_and_partial(engine):
 
 
 @pytest.mark.parametrize("dtype", NUMBERS)
-@pytest.mark.compiled_once
+@pytest.mark.many_dtypes
 def test_every_type(engine, dtype):
     # Small whole numbers add exactly as floats, in any grouping.
     items = awkward(dtype, 45) if np.dtype(dtype).kind in "biu" else integers(45, 9).astype(dtype)

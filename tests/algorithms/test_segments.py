@@ -11,6 +11,7 @@ import gpuedu as ge
 from gpuedu.algorithms.merge_sort import plan as merge_plan
 from gpuedu.runtime.tiles import Tile
 from tests.algorithms.samples import affine_maps, assert_same, compose, erratic, integers
+from tests.tools import repeats
 
 
 def offsets_for(n, seed):
@@ -42,7 +43,7 @@ def test_reduce_keeps_the_order_and_applies_init_once(engine):
         assert ge.segmented_reduce(maps, offsets, compose, (3, 5)).tolist() == expected
 
 
-@pytest.mark.parametrize(("numbers", "n"), [(8, 600), (40, 300), (250, 40)])
+@pytest.mark.parametrize(("numbers", "n"), [(40, 300), *repeats((8, 600), (250, 40))])
 def test_reduce_takes_large_items(engine, numbers, n):
     items = np.zeros(n, [("v", "f8", (numbers,))])
     items["v"] = np.arange(n)[:, None]

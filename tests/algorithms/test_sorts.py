@@ -36,7 +36,7 @@ def check(sort, keys, descending=False, **more):
 
 
 @pytest.mark.parametrize("dtype", [*NUMBERS, "M8[s]"])
-@pytest.mark.compiled_once
+@pytest.mark.many_dtypes
 def test_every_type_sorts_stably_in_numpys_order(sort, engine, dtype):
     keys = awkward(dtype, 11 if engine == "sim" else 70)
     check(sort, keys, tile=TILE, descending=NUMBERS.index(dtype) % 3 == 1 if dtype in NUMBERS else False)

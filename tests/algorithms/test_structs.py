@@ -39,7 +39,7 @@ def filled(dtype, size):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.compiled_once
+@pytest.mark.many_dtypes
 def test_items_move_whole(engine, layout):
     items = filled(LAYOUTS[layout], 21)
     keys = items[items.dtype.names[0]]

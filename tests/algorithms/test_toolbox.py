@@ -43,6 +43,7 @@ def test_unique_by_key(engine):
 
 
 @pytest.mark.parametrize("dtype", ["i4", "u1", "f4", "f8"])
+@pytest.mark.many_dtypes
 def test_histogram_counts_as_numpy_does(engine, dtype):
     x = np.concatenate([integers(60) / 10, np.linspace(0, 5, 31)]).astype(dtype)
     for bins, span in ((7, None), (30, (0, 5)), (3, (1, 2)), ((0, 0.1, 2, 2, 4.5), None)):

@@ -108,7 +108,7 @@ def check_arithmetic(a, b):
 
 
 @pytest.mark.parametrize("left", NUMBERS)
-@pytest.mark.compiled_once
+@pytest.mark.many_dtypes
 def test_promotion_of_every_pair(engine, left):
     for right in NUMBERS:
         check_arithmetic(np.repeat(narrowing(left), 5), np.tile(narrowing(right), 5))

@@ -13,6 +13,7 @@ from gpuedu.engines import choice, toolchain
 from gpuedu.memory.buffers import Buffer
 from gpuedu.runtime import job
 from gpuedu.runtime.inputs import Recipe
+from tests.tools import repeats
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_switching_to_a_gpu_leaves_results_right(monkeypatch):
         assert int(ge.scan(items, np.add)[-1]) == ge.reduce(items, np.add) == 77_777 * 77_776 // 2
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "cp932"])
+@pytest.mark.parametrize("encoding", ["cp1252", *repeats("cp932")])
 def test_an_old_console_and_locale_lose_no_verdict(tmp_path, encoding):
     """Windows writes a redirected console, and any file of unstated encoding, in a code page."""
     script = """
