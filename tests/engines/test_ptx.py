@@ -42,7 +42,9 @@ def ptx(monkeypatch):
 
     monkeypatch.setenv("GPUEDU_ENGINE", "cpu")
     monkeypatch.setattr(cpu.Cpu, "launch", noting)
-    return lambda *kernels: [jit.compile_kernel(each, found[each], (8, 0)) for each in kernels or found]
+    return lambda *kernels, card=(8, 0): [
+        jit.compile_kernel(each, found[each], card) for each in kernels or found
+    ]
 
 
 # What one block may use on each card, without asking the driver for more.
@@ -128,6 +130,13 @@ def test_awkward_structs_compile(ptx, layout):
 def test_a_reduction_loads_16_bytes_at_a_time(ptx):
     ge.reduce(np.zeros(8, "f4"), add)
     assert re.search(r"ld\.global\S*\.v4\.[fbu]32", *ptx())
+
+
+def test_from_the_h100_on_a_kernel_waits_for_the_launch_before_it(ptx):
+    ge.reduce(np.zeros(8, "f4"), add)
+    (older,), (text,) = ptx(), ptx(card=(9, 0))
+    assert "griddepcontrol.wait" in text and "griddepcontrol" not in older
+    assert jit.machine_code(text, (9, 0))[0].startswith(b"\x7fELF")
 
 
 def test_a_new_operator_is_linked_into_the_kernel_that_numba_already_compiled(ptx):

@@ -15,7 +15,6 @@ from gpuedu.grading import batch
 from gpuedu.grading.marking.desk import Desk
 from tests.course.small import CHECKS, make_course, sheet, write
 from tests.grading.work import OUT, details, killed_at, needs_fork, notebook, on_the_page, zipped
-from tests.tools import repeats
 
 NAMES = ["ann", "bob", "cyd"]
 DUE = datetime(2030, 1, 31, 12)
@@ -147,7 +146,7 @@ def course_wanting(wanted):
 
 
 @needs_fork
-@pytest.mark.parametrize("seed", [0, *repeats(*range(1, int(os.environ.get("GPUEDU_LIVES", 2))))])
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GPUEDU_LIVES", 2))))
 def test_every_total_is_what_the_model_says(here, seed):
     life = Life(seed)
     steps = [

@@ -19,12 +19,11 @@ from gpuedu.engines.sim import Sim
 from gpuedu.runtime.tiles import Tile
 from tests.operators import grammar
 from tests.operators.grammar import Point
-from tests.tools import repeats
 
 X = np.array([7, 42, 12345])
 
 
-@pytest.mark.parametrize("first", [0, 10, *repeats(20, 30, 40, 50)])
+@pytest.mark.parametrize("first", range(0, 60, 10))
 def test_random_operators_agree_with_python(first):
     outcomes = Counter(grammar.try_seed(seed) for seed in range(first, first + 10))
     assert outcomes["agreed"] >= 5
