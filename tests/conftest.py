@@ -49,7 +49,7 @@ def _mark_repeats(items):
     places = defaultdict(dict)
     for item in items:
         params = item.callspec.params if item.get_closest_marker("many_dtypes") else {}
-        if params.get("engine", params.get("compiled")) in ("numba", "sim"):
+        if params.get("engine") in ("numba", "sim"):
             seen = [(places[item.originalname, name], repr(value)) for name, value in params.items()]
             if sum(known.setdefault(value, len(known)) for known, value in seen) % 4:
                 item.add_marker(pytest.mark.repeat)

@@ -48,7 +48,6 @@ PAIRS = [(t, t) for t in (*INTEGERS, "f2", "f4", "f8")] + [
 
 
 @pytest.mark.parametrize(("left", "right"), PAIRS)
-@pytest.mark.many_dtypes
 def test_random_expressions(compiled, left, right):
     chance, whole = random.Random(left + right), np.result_type(left, right).kind in "iu"
     source = f"lambda a, b: ({', '.join(expression(chance, 3, whole) for _ in range(16))})"
@@ -56,7 +55,6 @@ def test_random_expressions(compiled, left, right):
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u4"])
-@pytest.mark.many_dtypes
 def test_division_by_constants(compiled, dtype):
     info = np.iinfo(dtype)
     divisors = tuple(
