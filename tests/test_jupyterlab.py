@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,16 +22,22 @@ LESSONS = Path(__file__).parents[1] / "notebooks"
 PATIENCE = 120  # seconds for any one thing to happen
 
 
-@contextmanager
-def jupyterlab(folder):
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab") / "lessons"
+
+
+@pytest.fixture(scope="module")
+def address(folder):
     """Serve a copy of the lessons on loopback, with none of the user's settings. Gives a page's address."""
-    shutil.copytree(LESSONS, folder / "lessons")
-    settings = folder / "JUPYTERLAB_SETTINGS/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    shutil.copytree(LESSONS, folder)
+    root = folder.parent
+    settings = root / "JUPYTERLAB_SETTINGS/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     settings.parent.mkdir(parents=True)
     settings.write_text('{"windowingMode": "none"}')  # draw every cell, and not only those in view
-    (config := folder / "JUPYTER_CONFIG/labconfig").mkdir(parents=True)
+    (config := root / "JUPYTER_CONFIG/labconfig").mkdir(parents=True)
     (config / "page_config.json").write_text('{"buildCheck": false}')  # that check starts Node at each visit
-    token, log = secrets.token_hex(16), folder / "server.log"
+    token, log = secrets.token_hex(16), root / "server.log"
     homes = [
         "JUPYTER_CONFIG",
         "JUPYTER_DATA",
@@ -41,8 +46,8 @@ def jupyterlab(folder):
         "JUPYTERLAB_WORKSPACES",
     ]
     environment = (
-        quick_imports(folder)
-        | {f"{name}_DIR": str(folder / name) for name in homes}
+        quick_imports(root)
+        | {f"{name}_DIR": str(root / name) for name in homes}
         | {"JUPYTER_TOKEN": token, "JUPYTER_CONFIG_PATH": str(JUPYTER_CONFIG)}
     )
     command = [
@@ -58,33 +63,20 @@ def jupyterlab(folder):
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     command += ["--ServerApp.jpserver_extensions=jupyter_lsp=False"]  # it would search for language servers
     with log.open("w") as output:
-        server = subprocess.Popen(
-            command, cwd=folder / "lessons", env=environment, stdout=output, stderr=output
-        )
+        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + PATIENCE
         # The server writes this page after it has finished the file that names its port.
-        while not any((folder / "JUPYTER_RUNTIME").glob("jpserver-*-open.html")):
+        while not any((root / "JUPYTER_RUNTIME").glob("jpserver-*-open.html")):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.05)
-        (details,) = (folder / "JUPYTER_RUNTIME").glob("jpserver-*.json")
+        (details,) = (root / "JUPYTER_RUNTIME").glob("jpserver-*.json")
         port = json.loads(details.read_text())["port"]
         wait_until_listening(port)
         yield lambda path: f"http://127.0.0.1:{port}/{path}?token={token}"
     finally:
         server.terminate()
         server.wait(PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("lab") / "lessons"
-
-
-@pytest.fixture(scope="module")
-def address(folder):
-    with jupyterlab(folder.parent) as address:
-        yield address
 
 
 @pytest.fixture(scope="module")
